@@ -1,0 +1,1 @@
+"""Check whether the citations in AI research reports hold."""

@@ -1,0 +1,25 @@
+"""The exception tree. Each message is one line that a user can act on."""
+
+
+class FactError(Exception):
+    """Something that a user can put right; shown without a traceback."""
+
+
+class InputError(FactError):
+    """A bad file, option or name. Nothing was changed."""
+
+    @classmethod
+    def at(cls, file: object, line: int | None, cause: str) -> "InputError":
+        return cls(f"{file}, line {line}: {cause}" if line else f"{file}: {cause}")
+
+
+class ServiceError(FactError):
+    """A service refuses all further calls: a bad key, an empty balance, a retired model."""
+
+
+class StoreError(FactError):
+    """The home cannot be read or written."""
+
+
+class StaleError(FactError):
+    """The rows that were asked for rest on a step that failed or has changed since."""

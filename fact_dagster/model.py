@@ -1,0 +1,199 @@
+"""The frozen values that the steps exchange, and the protocols that they implement."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal, NamedTuple, Protocol, get_args
+
+Verdict = Literal["supported", "unsupported", "unknown"]
+PageStatus = Literal["ok", "dead", "blocked", "unreadable", "unreachable", "refused", "not_fetched"]
+Stage = Literal["extracted", "deduplicated", "scraped", "validated"]
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+PAGE_STATUSES: tuple[PageStatus, ...] = get_args(PageStatus)
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+class Span(NamedTuple):
+    """Code-point offsets into a text, end exclusive."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Task:
+    task_id: str
+    prompt: str | None = None
+    topic: str | None = None
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """A citation that a vendor's API gave beside the text.
+
+    The span is the claim. An empty span is a marker at that place, with the claim left open.
+    """
+
+    span: Span
+    url: str
+
+
+@dataclass(frozen=True)
+class RecordedPair:
+    statement: str
+    url: str  # as recorded, so possibly empty
+    verdict: Verdict | None = None
+    error: str | None = None  # why the recorded judge gave no verdict
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """The later steps that a release stage file carries with a report."""
+
+    stage: Stage
+    pairs: tuple[RecordedPair, ...] = ()
+    pages: Mapping[str, str] = field(default_factory=dict)  # text by URL, as recorded
+
+
+@dataclass(frozen=True)
+class Report:
+    task_id: str
+    text: str  # Markdown, with \n line ends
+    language: str = "en"
+    prompt: str | None = None
+    topic: str | None = None
+    file: str = ""
+    line: int | None = None  # where its record starts; None when the whole file is the report
+    annotations: tuple[Annotation, ...] = ()
+    recorded: Recorded | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    statement: str
+    url: str
+    cited_as: str
+    places: tuple[Span, ...] = ()  # wherever the report makes this statement with this citation
+    flag: str | None = None  # why the pair is doubtful
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """A marker that leads to no URL."""
+
+    statement: str
+    cited_as: str
+    place: Span
+
+
+@dataclass(frozen=True)
+class Extraction:
+    pairs: tuple[Pair, ...] = ()
+    unresolved: tuple[Unresolved, ...] = ()
+    prose_chars: int = 0
+    cited_chars: int | None = None  # None when the pairs could not be placed in the report
+    notes: tuple[str, ...] = ()  # plain words for the user, such as an export without its URLs
+    failure: str | None = None  # set when the extractor gave no answer; the next run tries again
+    call_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """What one fetcher got for one URL."""
+
+    url: str
+    fetcher: str
+    status: PageStatus
+    reason: str = ""
+    text: str = ""
+    final_url: str | None = None
+    redirects: tuple[str, ...] = ()
+    http_status: int | None = None
+    content_type: str | None = None
+    archived_at: str | None = None  # ISO 8601 time of the archive's capture
+    ever_archived: bool | None = None  # None when the archive was not asked, or did not say
+    answered: bool = True  # False when no server sent anything back
+
+
+@dataclass(frozen=True)
+class Label:
+    """A judge's answer on one pair. Without a verdict the pair is pending, and `reason` says why."""
+
+    verdict: Verdict | None
+    partial: bool | None = None  # None when the judge cannot tell
+    probability: float | None = None  # of support, wholly or in part
+    strict_probability: float | None = None  # of full support
+    evidence: str | None = None
+    evidence_found: bool | None = None  # False for a quote that is not on the page
+    missing: tuple[str, ...] = ()  # the statement's figures and names that the page lacks
+    reason: str | None = None
+    model: str | None = None  # the version that answered
+    call_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to a model and its reply."""
+
+    call_id: str
+    key: str  # a hash of all that decides the reply
+    purpose: str  # extract, deduplicate or judge
+    model: str  # as asked for, with its provider
+    model_version: str | None  # as answered
+    prompt: str  # as sent, with a note in place of the page or report, which is stored already
+    reply: str
+    input_tokens: int
+    output_tokens: int
+    usable: bool  # an unusable reply is kept for its cost, and never served again
+
+
+@dataclass(frozen=True)
+class Estimate:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+
+class CallLog(Protocol):
+    """Where model calls are kept. Safe to use from many threads."""
+
+    def find(self, key: str) -> Call | None:
+        """A usable call with this key, if one was ever made."""
+
+    def add(self, call: Call) -> None: ...
+
+
+# The runner calls each of these from many threads at once, one item of work a call.
+
+
+class Extractor(Protocol):
+    def extract(self, report: Report) -> Extraction: ...
+
+    def estimate(self, report: Report) -> Estimate:
+        """The model calls that `extract` would pay for."""
+
+
+class Fetcher(Protocol):
+    def fetch(self, url: str, as_of: date | None) -> Page:
+        """`as_of` is the day when the report was collected; only an archive can honour it."""
+
+
+class Judge(Protocol):
+    @property
+    def identity(self) -> str:
+        """A hash of all that decides a verdict, other than the statement and the page."""
+
+    def judge(self, statements: Sequence[str], page: str) -> list[Label]:
+        """One label for each statement, in order."""
+
+    def estimate(self, statements: Sequence[str], page: str) -> Estimate:
+        """The model calls that `judge` would pay for."""

@@ -1,0 +1,1 @@
+"""HTTP for the steps: what may be reached, limits and retries."""

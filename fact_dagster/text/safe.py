@@ -1,0 +1,32 @@
+"""Keep text from reports, pages and labels inert wherever it is shown or stored."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(r"([!-/:-@\[-`{-~])")
+
+
+def storable(text: str) -> str:
+    """Replace NULs and lone surrogates one for one, so that offsets stay true."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def for_terminal(text: str) -> str:
+    """Replace escapes and the other characters that steer a terminal."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = for_terminal(" ".join(text.split()))
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def for_markdown(text: str, limit: int | None = None) -> str:
+    return _MARKDOWN.sub(r"\\\1", one_line(text, limit))
+
+
+def for_spreadsheet(text: str) -> str:
+    """A cell that no spreadsheet reads as a formula."""
+    cell = for_terminal(text.replace("\r\n", "\n"))
+    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
