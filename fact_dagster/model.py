@@ -119,7 +119,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Label:
-    """A judge's answer on one pair. Without a verdict the pair is pending, and `reason` says why."""
+    """A judge's answer on one pair. Without a verdict it is pending, and `reason` says why."""
 
     verdict: Verdict | None
     partial: bool | None = None  # None when the judge cannot tell
