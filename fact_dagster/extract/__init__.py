@@ -1,0 +1,1 @@
+"""Find the statements that a report cites, and their URLs."""

@@ -1,0 +1,43 @@
+"""Web addresses: one spelling for each page."""
+
+import re
+from urllib.parse import urlsplit
+
+_ORIGIN = re.compile(r"(https?://)([^/?#]*@)?([^/?#]*)", re.IGNORECASE)
+# Only names that never choose a page: `ref`, `source` and `from` do on some sites.
+_TRACKING = re.compile(
+    r"(?:amp;)*(?:utm_\w*|gclid|gclsrc|gad_source|gad_campaignid|gbraid|wbraid|dclid|fbclid|msclkid"
+    r"|msockid|yclid|twclid|ttclid|igshid|srsltid|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi|_ga|_gl"
+    r"|ref_src|vd_source|spm_id_from)(?:=|\Z)",
+    re.IGNORECASE,
+)
+
+
+def canonical_url(url: str) -> str:
+    """The address without fragment and tracking parameters, with scheme and host in lower case.
+
+    A `#/` or `#!` fragment stays, because it names a page of a single-page site.
+    """
+    # One pass can leave space at the end, or make a tracking parameter of what stood before it.
+    for _ in range(3):
+        url = _without_extras(url).strip()
+    return url
+
+
+def host_of(url: str) -> str:
+    """The host in lower case, or "" when there is none."""
+    try:
+        return (urlsplit(url.strip()).hostname or "").lower()
+    except ValueError:
+        return ""
+
+
+def _without_extras(url: str) -> str:
+    address, _, fragment = url.strip().partition("#")
+    page, _, query = address.partition("?")
+    if origin := _ORIGIN.match(page):
+        scheme, user, host = origin.groups("")
+        page = scheme.lower() + user + host.lower() + page[origin.end() :]
+    query = "&".join(p for p in query.split("&") if p and not _TRACKING.match(p.strip()))
+    route = fragment.partition(":~:")[0] if fragment.startswith(("/", "!")) else ""
+    return page + (f"?{query}" if query else "") + (f"#{route}" if route else "")
