@@ -1,0 +1,227 @@
+"""One HTTP exchange, bounded in time and size. It follows no redirect and retries nothing.
+
+httpx's client cannot be told which address to dial or given a total deadline, so this uses its
+connection pool, httpcore, directly. Each thread has its own pools: a shared one slows down as it
+grows.
+"""
+
+import base64
+import json
+import ssl
+import threading
+import weakref
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from ipaddress import ip_address, ip_network
+
+import certifi
+import httpcore
+import httpx
+
+from fact_dagster.errors import InputError
+from fact_dagster.net.access import is_allowed, offline_reason, proxy_for
+from fact_dagster.net.addresses import host_name, may_be_public, parse_url, port_number
+from fact_dagster.net.decompress import decompress, too_large
+from fact_dagster.net.messages import ExchangeError, Request, Response
+from fact_dagster.net.network import Network
+from fact_dagster.net.sockets import CONNECT_SECONDS, Dialer, Watch, require_public, resolve
+
+__all__ = ["ExchangeError", "Request", "Response", "can_connect", "exchange", "plan_route"]
+
+USER_AGENT = f"fact-dagster/{version('fact-dagster')} (citation checker)"
+
+# Some proxy programs answer every DNS query from this block and map it back themselves.
+_PROXY_PLACEHOLDERS = ip_network("198.18.0.0/15")
+_SIDE_LOOKUP_SECONDS = 3
+_CONTEXT_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Route:
+    guarded: bool
+    proxy: str | None = field(repr=False)
+    certificates: tuple[str | None, str | None]  # a file and a folder
+
+
+class _Pools(dict[Route, tuple[httpcore.ConnectionPool, Dialer]]):
+    """Kept apart by route, so that a guarded request never reuses an unchecked connection."""
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.pools = _Pools()
+        self.stop: threading.Event | None = None  # cannot be pickled, so it is not an argument
+
+
+_thread = _ThreadState()
+
+
+def exchange(network: Network, request: Request) -> Response:
+    """Raises ExchangeError unless a whole response arrives, and Stopped when the run ends."""
+    route = plan_route(network, request.url, guarded=request.guarded)
+    network.pause(0)
+    _thread.stop = network.stop
+    try:
+        return network.offload(send, request, route)
+    finally:
+        _thread.stop = None
+
+
+def can_connect(network: Network, url: str) -> bool:
+    """Whether an untrusted URL's host, or the proxy that leads to it, takes a TCP connection."""
+    network.pause(0)
+    try:
+        route = plan_route(network, url, guarded=True)
+        target = httpx.URL(route.proxy or url)
+        watch = Watch(CONNECT_SECONDS, network.stop)
+        dialer = Dialer(watch, guarded=route.guarded and not route.proxy)
+        dialer.connect_tcp(host_name(target), port_number(target)).close()
+    except ExchangeError:
+        return False
+    return True
+
+
+def plan_route(network: Network, url: str, *, guarded: bool) -> Route:
+    """Raises ExchangeError for all that can be ruled out without touching the network."""
+    target = parse_url(url)
+    if target is None:
+        raise ExchangeError("refused", "not a valid http or https address")
+    guarded = guarded and not is_allowed(network, target)
+    if guarded and not may_be_public(host_name(target)):
+        raise ExchangeError("refused", f"{host_name(target)} is not a public address")
+    if reason := offline_reason(network, url):
+        raise ExchangeError("offline", reason)
+    proxy = proxy_for(network.env, target)
+    certificates = network.env.get("SSL_CERT_FILE") or None, network.env.get("SSL_CERT_DIR") or None
+    return Route(guarded, str(proxy) if proxy else None, certificates)
+
+
+def send(request: Request, route: Route) -> Response:
+    """The part that may run on a worker."""
+    url = parse_url(request.url) or httpx.URL()
+    watch = Watch(request.timeout, _thread.stop)
+    if route.guarded and route.proxy:
+        _check_before_proxy(url)
+    try:
+        return _transfer(_pool(route, watch), url, request)
+    except ExchangeError as error:
+        if route.proxy and error.fault in ("dns", "connect"):
+            raise ExchangeError("proxy", f"the proxy is unreachable: {error}") from None
+        raise
+    except _HTTP_ERRORS as error:
+        failure = _explain(error, watch)
+    raise failure  # outside the handler: the original can quote a header that holds a key
+
+
+_HTTP_ERRORS = (
+    httpcore.NetworkError,
+    httpcore.TimeoutException,
+    httpcore.ProtocolError,
+    httpcore.ProxyError,
+    UnicodeError,
+)
+
+
+def _explain(error: Exception, watch: Watch) -> ExchangeError:
+    cause = error.args[0] if error.args else None
+    if isinstance(error, httpcore.ProxyError):
+        status = str(error)[:3]
+        if status in ("502", "503", "504") or "could not connect" in str(error):
+            return ExchangeError("connect", "the proxy cannot connect to the host")
+        detail = f" with HTTP {status}" if status.isdigit() else ""
+        return ExchangeError("proxy", f"the proxy turned the request away{detail}")
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return ExchangeError("tls", f"bad TLS certificate: {cause.verify_message}", True)
+    if isinstance(error, httpcore.ConnectError) and type(cause) is ssl.SSLError:
+        return ExchangeError("tls", f"the TLS handshake failed: {cause.reason}", True)
+    if isinstance(error, httpcore.TimeoutException):
+        return ExchangeError("timeout", f"timed out after {watch.seconds:g} s", watch.answered)
+    if isinstance(error, httpcore.LocalProtocolError | UnicodeError):
+        return ExchangeError("refused", "the request holds characters that HTTP cannot carry")
+    # The host took the connection and then ended it, so it is there.
+    return ExchangeError(
+        "broken", "the connection was reset, or the reply cut short or garbled", True
+    )
+
+
+def _check_before_proxy(url: httpx.URL) -> None:
+    """The proxy does its own look-up, so this catches honest DNS answers only."""
+    host = host_name(url)
+    try:
+        addresses = resolve(host, port_number(url), Watch(_SIDE_LOOKUP_SECONDS, _thread.stop))
+    except ExchangeError:  # behind many proxies, only the proxy can resolve outside names
+        return
+    require_public(host, (a for a in addresses if ip_address(a) not in _PROXY_PLACEHOLDERS))
+
+
+def _transfer(pool: httpcore.ConnectionPool, url: httpx.URL, request: Request) -> Response:
+    headers = {"Host": url.netloc.decode(), "User-Agent": USER_AGENT, "Accept": "*/*"}
+    headers["Accept-Encoding"] = "gzip"
+    content = None
+    if request.json is not None:
+        content = json.dumps(request.json, ensure_ascii=False).encode("utf-8", "replace")
+        headers["Content-Type"] = "application/json"
+    if url.userinfo and not request.guarded:
+        login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        headers["Authorization"] = f"Basic {login}"
+    headers |= {name.title(): value for name, value in request.headers.items()}
+    if not all(value.isascii() for value in headers.values()):
+        raise UnicodeError
+    with pool.stream(
+        request.method, _core_url(url), headers=list(headers.items()), content=content
+    ) as reply:
+        received = httpx.Headers(reply.headers)
+        declared = received.get("content-length", "")
+        if declared.isdecimal() and int(declared) > request.max_bytes:
+            raise too_large(request.max_bytes)
+        body = bytearray()
+        for piece in reply.iter_stream():
+            body += piece
+            if len(body) > request.max_bytes:
+                raise too_large(request.max_bytes)
+    plain = decompress(bytes(body), received.get("content-encoding", ""), request.max_bytes)
+    return Response(reply.status, received, plain)
+
+
+def _core_url(url: httpx.URL) -> httpcore.URL:
+    return httpcore.URL(
+        scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+    )
+
+
+def _pool(route: Route, watch: Watch) -> httpcore.ConnectionPool:
+    if route not in _thread.pools:
+        with _CONTEXT_LOCK:
+            context = _ssl_context(*route.certificates)
+        proxy = None
+        if route.proxy:
+            url = httpx.URL(route.proxy)
+            proxy = httpcore.Proxy(
+                _core_url(url),
+                auth=(url.username.encode(), url.password.encode()) if url.userinfo else None,
+                ssl_context=context if url.scheme == "https" else None,
+            )
+        dialer = Dialer(watch, guarded=route.guarded and not proxy)
+        pool = httpcore.ConnectionPool(
+            ssl_context=context,
+            proxy=proxy,
+            max_keepalive_connections=1,
+            keepalive_expiry=4,
+            network_backend=dialer,
+        )
+        _thread.pools[route] = pool, dialer
+        weakref.finalize(_thread.pools, pool.close)  # when the thread ends
+    pool, dialer = _thread.pools[route]
+    dialer.watch = watch
+    return pool
+
+
+@cache
+def _ssl_context(file: str | None, folder: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(
+            cafile=file if file or folder else certifi.where(), capath=folder
+        )
+    except OSError as error:
+        raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None

@@ -1,0 +1,159 @@
+"""Connections that keep to a total deadline, notice a stop, and go only where they were checked."""
+
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from functools import partial
+from ipaddress import ip_address
+from typing import Any, TypeVar
+
+import httpcore
+
+from fact_dagster.net.addresses import as_address, is_public_address
+from fact_dagster.net.messages import ExchangeError
+from fact_dagster.net.network import Stopped
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 10.0
+_POLL_SECONDS = 0.25
+_GRACE_SECONDS = 1.0  # after a stop, a reply that is about to arrive is still worth having
+
+
+@dataclass
+class Watch:
+    """The clock of one exchange."""
+
+    seconds: float
+    stop: threading.Event | None = None
+    answered: bool = False
+
+    def __post_init__(self) -> None:
+        self._deadline = time.monotonic() + self.seconds
+        self._grace_ends: float | None = None
+
+    def left(self) -> float:
+        """Seconds to the deadline; raises once it has passed or the run has ended."""
+        now = time.monotonic()
+        if self.stop and self.stop.is_set():
+            self._grace_ends = self._grace_ends or now + _GRACE_SECONDS
+            if now > self._grace_ends:
+                raise Stopped
+        if now >= self._deadline:
+            what = "no whole reply" if self.answered else "no reply"
+            raise ExchangeError(
+                "timeout", f"timed out: {what} in {self.seconds:g} s", self.answered
+            )
+        return self._deadline - now
+
+    def wait_for(self, blocking: Callable[[], T]) -> T:
+        """Run a call that cannot be interrupted, such as a DNS look-up, in a thread of its own."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(blocking())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        while not future.done():
+            wait([future], min(self.left(), _POLL_SECONDS))
+        return future.result()
+
+
+def resolve(host: str, port: int, watch: Watch) -> list[str]:
+    if as_address(host):
+        return [host]
+    try:
+        found = watch.wait_for(partial(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM))
+    except (OSError, UnicodeError):
+        raise ExchangeError("dns", f"DNS has no address for {host}") from None
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def require_public(host: str, addresses: Iterable[str]) -> None:
+    for address in addresses:
+        if not is_public_address(ip_address(address)):
+            raise ExchangeError("refused", f"{host} is at {address}, which is not a public address")
+
+
+class Dialer(httpcore.NetworkBackend):
+    """Opens one thread's connections. `watch` is replaced for each exchange."""
+
+    def __init__(self, watch: Watch, *, guarded: bool) -> None:
+        self.watch = watch
+        self._guarded = guarded
+
+    def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[Any] | None = None,
+    ) -> httpcore.NetworkStream:
+        addresses = resolve(host, port, self.watch)
+        if self._guarded:
+            require_public(host, addresses)
+        # Dial the very addresses that were checked: a second look-up could answer differently.
+        # Two of each family are enough, and IPv6 is the one that is more often broken.
+        candidates = [a for a in addresses if ":" not in a][:2]
+        candidates += [a for a in addresses if ":" in a][:2]
+        cause = "no address"
+        for address in candidates:
+            seconds = min(self.watch.left(), CONNECT_SECONDS) / min(len(candidates), 2)
+            dial = partial(httpcore.SyncBackend().connect_tcp, address, port, seconds)
+            try:
+                return _WatchedStream(self.watch.wait_for(dial), self)
+            except httpcore.ConnectTimeout:
+                cause = "timed out"
+            except httpcore.ConnectError as error:
+                cause = str(error).rpartition("] ")[2].lower()
+        raise ExchangeError("connect", f"cannot connect to {host}:{port}: {cause}")
+
+
+class _WatchedStream(httpcore.NetworkStream):
+    def __init__(self, stream: httpcore.NetworkStream, dialer: Dialer) -> None:
+        self._stream = stream
+        self._dialer = dialer
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        watch = self._dialer.watch
+        while True:
+            try:
+                data = self._stream.read(max_bytes, min(watch.left(), _POLL_SECONDS))
+            except httpcore.ReadTimeout:
+                continue
+            watch.answered = watch.answered or bool(data)
+            return data
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        step = 65_536
+        for start in range(0, len(buffer), step):
+            self._stream.write(buffer[start : start + step], self._dialer.watch.left())
+
+    def start_tls(
+        self,
+        ssl_context: ssl.SSLContext,
+        server_hostname: str | None = None,
+        timeout: float | None = None,
+    ) -> httpcore.NetworkStream:
+        watch = self._dialer.watch
+        watch.answered = False  # all that came so far was a proxy's
+        try:
+            shake = partial(self._stream.start_tls, ssl_context, server_hostname, watch.left())
+            return _WatchedStream(watch.wait_for(shake), self._dialer)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._stream.get_extra_info(info)
