@@ -1,0 +1,108 @@
+"""Records from JSON lines, a JSON array, or indented objects one after another."""
+
+import json
+import re
+from collections.abc import Iterator, Set
+from pathlib import Path
+from typing import Any
+
+from fact_dagster.errors import InputError
+from fact_dagster.files.record import Record, field_name
+from fact_dagster.text.safe import storable
+
+# Python writes NaN for a missing value, and people paste tabs into strings.
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_GAP = re.compile(r"[\s,]*")
+
+
+def json_records(
+    lines: Iterator[str], first_line: int, expected: Set[str], path: Path
+) -> Iterator[Record]:
+    for line, value in _values(lines, first_line, path):
+        record = _record(value, line, path)
+        wrapped = [] if expected & record.fields.keys() else _wrapped(record, expected)
+        yield from [_record(item, line, path) for item in wrapped] or [record]
+
+
+def _wrapped(record: Record, expected: Set[str]) -> list[Any]:
+    """The records inside an envelope such as `{"data": [...]}`."""
+    lists = [
+        value
+        for value in record.fields.values()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+        if expected & {field_name(key) for key in value[0]}
+    ]
+    return lists[0] if len(lists) == 1 else []
+
+
+def _record(value: Any, line: int, path: Path) -> Record:
+    if not isinstance(value, dict):
+        raise InputError.at(path, line, 'expected a JSON object, such as {"id": 1, ...}')
+    fields: dict[str, Any] = {}
+    for key, item in value.items():
+        name = field_name(key)
+        if name in fields and fields[name] != item:
+            raise InputError.at(path, line, f"the field {name[:40]!r} is given twice")
+        fields[name] = item
+    return Record(line, fields)
+
+
+def _values(lines: Iterator[str], first_line: int, path: Path) -> Iterator[tuple[int, Any]]:
+    """A line that opens an object and stops after a bracket or comma goes on below."""
+    for number, line in enumerate(lines, first_line):
+        text = line.strip()
+        if text.startswith("[") or (number == first_line and text.endswith(("{", "[", ","))):
+            yield from _document(line + "".join(lines), number, path)
+        elif text:
+            yield from _document(text, number, path)
+
+
+def _document(text: str, line: int, path: Path) -> Iterator[tuple[int, Any]]:
+    """Each value with the line where it starts. An outer array counts as its items."""
+    counted = position = 0
+    in_array = False
+    while (position := _skip_gap(text, position)) < len(text):
+        line += text.count("\n", counted, position)
+        counted = position
+        if text[position] == ("]" if in_array else "["):
+            in_array = not in_array
+            position += 1
+        else:
+            value, position = _value_at(text, position, line, path)
+            yield line, value
+    if in_array:
+        line += text.rstrip().count("\n", counted)
+        raise InputError.at(path, line, "the JSON is cut off: the array is never closed")
+
+
+def _skip_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _value_at(text: str, start: int, line: int, path: Path) -> tuple[Any, int]:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+        return (_storable(value) if _UNSTORABLE_ESCAPE.search(text, start, end) else value), end
+    except json.JSONDecodeError as error:
+        last = len(text.rstrip())
+        line += text.count("\n", start, min(error.pos, last))
+        if error.pos >= last or error.msg.startswith("Unterminated"):
+            raise InputError.at(path, line, "the JSON is cut off") from None
+        cause = f"not valid JSON at column {error.colno}: {error.msg[0].lower()}{error.msg[1:]}"
+        raise InputError.at(path, line, cause) from None
+    except RecursionError:
+        raise InputError.at(path, line, "the JSON is nested too deeply") from None
+    except ValueError:
+        raise InputError.at(path, line, "the JSON holds a number that is too long") from None
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    if isinstance(value, dict):
+        return {storable(key): _storable(item) for key, item in value.items()}
+    return value

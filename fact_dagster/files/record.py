@@ -1,0 +1,15 @@
+"""One object of a JSON file, or one row of a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int  # where it starts
+    fields: Mapping[str, Any]  # by `field_name`; a table's values are all strings
+
+
+def field_name(written: str) -> str:
+    return written.strip().strip("\ufeff\u200b").casefold()

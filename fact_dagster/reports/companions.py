@@ -1,0 +1,62 @@
+"""The files that go with reports: a list of tasks, and the text of cited pages."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fact_dagster.errors import InputError
+from fact_dagster.files import Record, read_records
+from fact_dagster.model import Task
+from fact_dagster.reports import fields
+from fact_dagster.reports.stages import recorded_in
+
+_PAGE_TEXT = ("text", "url_content", "content", "markdown", "page")
+
+
+def read_tasks(path: Path) -> dict[str, Task]:
+    """The tasks by id, in the file's order."""
+    records = list(read_records(path, expect=fields.spellings(fields.TASK_FIELDS)))
+    if not records:
+        raise InputError.at(path, None, "holds no task")
+    written = [fields.task_id_of(record, path) for record in records]
+    for record, task_id in zip(records, written, strict=True):
+        if task_id is None and not fields.values_of(record.fields, fields.PROMPT):
+            raise fields.missing_field(record, "the field 'id'", path)
+    ids = fields.assign_ids(written, [record.line for record in records], path)
+    return {i: fields.task_of(record, i) for i, record in zip(ids, records, strict=True)}
+
+
+def read_pages(path: Path) -> dict[str, str]:
+    """Page text by URL as written, from `{"url", "text"}` records or a stage file."""
+    pages: dict[str, str] = {}
+    for record in read_records(path, expect=("url", *_PAGE_TEXT, "citations_deduped")):
+        if "citations_deduped" in record.fields or "citations" in record.fields:
+            # The release fetches a page again for each report, and one of those may have failed.
+            for url, text in recorded_in(record, "scraped", path).pages.items():
+                pages[url] = max(pages.get(url, ""), text, key=len)
+            continue
+        url, text = _page(record, path)
+        if pages.setdefault(url, text) != text:
+            raise InputError.at(path, record.line, f"{url[:80]!r} is given again, with other text")
+    if not pages:
+        raise InputError.at(path, None, "holds no page text")
+    return pages
+
+
+def _page(record: Record, path: Path) -> tuple[str, str]:
+    url = record.fields.get("url")
+    if not isinstance(url, str) or not url.strip():
+        raise fields.missing_field(record, "the field 'url'", path)
+    texts = [text for text in fields.values_of(record.fields, _PAGE_TEXT) if isinstance(text, str)]
+    if not texts:
+        raise fields.missing_field(record, "the field 'text'", path)
+    return url.strip(), fields.unix_lines(texts[0])
+
+
+def companion_kind(records: Sequence[Record]) -> str | None:
+    """What a file is, if its fields show that it holds no reports."""
+    names = {name for record in records for name in record.fields}
+    if names <= set(fields.spellings(fields.TASK_FIELDS)) and names & set(fields.PROMPT):
+        return "a list of tasks (for --tasks)"
+    if "url" in names and names & set(_PAGE_TEXT) and names <= {"url", "title", *_PAGE_TEXT}:
+        return "the text of pages (for --pages)"
+    return None

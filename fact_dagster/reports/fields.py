@@ -1,0 +1,84 @@
+"""The names that people give to a record's fields, and the values under them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from fact_dagster.errors import InputError
+from fact_dagster.files import Record
+from fact_dagster.model import Task
+
+# Of several names in one record, the earliest here is used.
+ID = ("id", "task_id", "custom_id", "question_id", "query_id", "prompt_id", "report_id", "qid")
+PROMPT = ("prompt", "question", "query", "task", "instruction", "input")
+TOPIC = ("topic", "category", "domain")
+LANGUAGE = ("language", "lang")
+TEXT = (
+    *("article", "report", "final_report", "response", "answer", "output", "completion"),
+    *("model_response", "model_output", "output_text", "markdown", "content", "text", "result"),
+)
+TASK_FIELDS = (*ID, *PROMPT, *TOPIC, *LANGUAGE)
+
+_LANGUAGE_NAMES = {"english": "en", "英文": "en", "chinese": "zh", "中文": "zh", "cn": "zh"}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+
+
+def spellings(names: Iterable[str]) -> list[str]:
+    """`task_id` is also written `task id`, `task-id` and `taskId`."""
+    forms = (name.replace("_", joint) for name in names for joint in ("_", " ", "-", ""))
+    return list(dict.fromkeys(forms))
+
+
+def values_of(fields: Mapping[str, Any], names: Iterable[str]) -> list[Any]:
+    return [fields[name] for name in spellings(names) if fields.get(name) is not None]
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def task_id_of(record: Record, path: Path, names: Iterable[str] = ID) -> str | None:
+    """1, 1.0 and "1" are one id."""
+    for value in values_of(record.fields, names):
+        if isinstance(value, bool | list | dict):
+            raise InputError.at(path, record.line, "the id must be a number or a string")
+        if written := str(value).strip():
+            whole = _WHOLE_NUMBER.fullmatch(written)
+            return whole[1] if whole else written
+    return None
+
+
+def task_of(record: Record, task_id: str) -> Task:
+    language = _words(record, LANGUAGE)
+    if language:
+        language = re.split("[-_ ]", language.casefold())[0]
+        language = _LANGUAGE_NAMES.get(language, language) or None
+    return Task(task_id, _words(record, PROMPT), _words(record, TOPIC), language)
+
+
+def _words(record: Record, names: Iterable[str]) -> str | None:
+    texts = (value.strip() for value in values_of(record.fields, names) if isinstance(value, str))
+    return next((unix_lines(text) for text in texts if text), None)
+
+
+def missing_field(record: Record, what: str, path: Path) -> InputError:
+    found = ", ".join(repr(name[:30]) for name in list(record.fields)[:8]) or "nothing"
+    return InputError.at(path, record.line, f"{what} is missing or null; the record has {found}")
+
+
+def assign_ids(ids: list[str | None], lines: list[int], path: Path) -> list[str]:
+    """Check that the ids are distinct. A file with none at all is numbered from 1."""
+    if not any(ids):
+        return [str(number) for number in range(1, len(ids) + 1)]
+    first_lines: dict[str, int] = {}
+    for task_id, line in zip(ids, lines, strict=True):
+        if task_id is None:
+            raise InputError.at(
+                path, line, "the field 'id' is missing, though other records have it"
+            )
+        if task_id in first_lines:
+            cause = f"the id {task_id[:60]!r} is already used on line {first_lines[task_id]}"
+            raise InputError.at(path, line, cause)
+        first_lines[task_id] = line
+    return list(first_lines)

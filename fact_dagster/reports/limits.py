@@ -1,0 +1,14 @@
+"""How large one report may be. The longest real ones are about a fortieth of this."""
+
+from pathlib import Path
+
+from fact_dagster.errors import InputError
+
+MAX_REPORT_CHARS = 4_000_000
+MAX_DOCUMENT_BYTES = 100_000_000  # a Word, PDF or HTML file, with its pictures
+
+
+def check_length(chars: int, path: Path, line: int | None = None) -> None:
+    if chars > MAX_REPORT_CHARS:
+        cause = f"the report is longer than the limit of {MAX_REPORT_CHARS:,} characters"
+        raise InputError.at(path, line, cause)

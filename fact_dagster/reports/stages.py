@@ -1,0 +1,110 @@
+"""The pairs, pages and verdicts in the stage files that the benchmark's scripts write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fact_dagster.errors import InputError
+from fact_dagster.files import Record, split_name
+from fact_dagster.model import STAGES, VERDICTS, Recorded, RecordedPair, Stage
+from fact_dagster.reports.fields import missing_field
+from fact_dagster.text.safe import one_line
+
+
+def stage_named(path: Path) -> Stage | None:
+    stem, suffix = split_name(path)
+    named = (stage for stage in STAGES if stage == stem.casefold())
+    return next(named, None) if suffix in (".jsonl", ".json", ".ndjson") else None
+
+
+def stage_of(records: Sequence[Record], path: Path) -> Stage | None:
+    """The latest stage that the fields show. The name decides where no report cites anything."""
+    shown = {stage for record in records for stage in _stages_shown(record.fields)}
+    named = stage_named(path)
+    if named and (shown or all(record.fields.get("citations") == [] for record in records)):
+        shown.add(named)
+    return max(shown, key=STAGES.index, default=None)
+
+
+def _stages_shown(fields: Mapping[str, Any]) -> Iterator[Stage]:
+    citations, by_url = fields.get("citations"), fields.get("citations_deduped")
+    if isinstance(citations, list) and any("fact" in _folded(item) for item in citations):
+        yield "extracted"
+    if by_url is not None:
+        yield "deduplicated"
+    for entry in map(_folded, by_url.values() if isinstance(by_url, dict) else ()):
+        if entry.get("url_content") is not None:
+            yield "scraped"
+        if entry.get("validate_res") is not None or entry.get("validate_error"):
+            yield "validated"
+
+
+def recorded_in(record: Record, stage: Stage, path: Path) -> Recorded:
+    by_url = record.fields.get("citations_deduped")
+    if by_url is None:
+        return Recorded(stage, tuple(_extracted_pairs(record, stage, path)))
+    if not isinstance(by_url, dict):
+        raise InputError.at(path, record.line, "'citations_deduped' must map URLs to their facts")
+    pairs: list[RecordedPair] = []
+    pages: dict[str, str] = {}
+    for url, written in by_url.items():
+        entry = _folded(written)
+        facts, page = entry.get("facts"), entry.get("url_content")
+        if not isinstance(facts, list) or not all(isinstance(fact, str) for fact in facts):
+            raise InputError.at(
+                path, record.line, f"'facts' of {url[:80]!r} must be a list of text"
+            )
+        if isinstance(page, str):
+            pages[url] = page
+        elif page is not None:
+            raise InputError.at(path, record.line, f"'url_content' of {url[:80]!r} must be text")
+        if stage == "validated":
+            pairs += _judged_pairs(url, facts, entry)
+        else:
+            pairs += [RecordedPair(fact, url) for fact in facts]
+    return Recorded(stage, tuple(pairs), pages)
+
+
+def _extracted_pairs(record: Record, stage: Stage, path: Path) -> Iterator[RecordedPair]:
+    citations = record.fields.get("citations")
+    if not isinstance(citations, list):
+        raise missing_field(record, "the stage file's list 'citations'", path)
+    error = "no verdict was recorded" if stage == "validated" else None
+    for number, citation in enumerate(map(_folded, citations), 1):
+        fact, url = citation.get("fact"), citation.get("url") or ""
+        if not isinstance(fact, str) or not isinstance(url, str):
+            raise InputError.at(path, record.line, f"citation {number} needs a 'fact' and a 'url'")
+        yield RecordedPair(fact, url, error=error)
+
+
+def _judged_pairs(url: str, facts: list[str], entry: Mapping[str, Any]) -> Iterator[RecordedPair]:
+    results = _results_by_index(entry.get("validate_res"), len(facts))
+    for index, fact in enumerate(facts):
+        said = results.get(str(index), set())
+        verdict = next((verdict for verdict in VERDICTS if said == {verdict}), None)
+        if failure := entry.get("validate_error"):
+            yield RecordedPair(fact, url, error=one_line(str(failure), 300))
+        elif verdict:
+            yield RecordedPair(fact, url, verdict)
+        elif said:
+            answers = one_line(" and ".join(map(repr, sorted(said))), 100)
+            yield RecordedPair(fact, url, error=f"the recorded judge answered {answers}")
+        else:
+            yield RecordedPair(fact, url, error="no verdict was recorded")
+
+
+def _results_by_index(written: object, count: int) -> dict[str, set[str]]:
+    results: dict[str, set[str]] = {}
+    for item in map(_folded, written if isinstance(written, list) else ()):
+        if item.get("result") is not None:
+            index = str(item.get("idx")).strip().removesuffix(".0")
+            results.setdefault(index, set()).add(str(item["result"]).strip().casefold())
+    # Exactly 1 to n can only be a count from 1; read from 0, each verdict would slip by one.
+    if results.keys() == {str(number + 1) for number in range(count)}:
+        return {str(number): results[str(number + 1)] for number in range(count)}
+    return results
+
+
+def _folded(value: object) -> dict[str, Any]:
+    items = value.items() if isinstance(value, dict) else ()
+    return {key.strip().casefold(): item for key, item in items}
