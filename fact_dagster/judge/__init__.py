@@ -1,0 +1,1 @@
+"""The step that decides whether a page supports a statement."""

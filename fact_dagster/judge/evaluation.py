@@ -1,0 +1,126 @@
+"""Measure any judge against labelled lines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fact_dagster.errors import InputError
+from fact_dagster.files import Record, read_records
+from fact_dagster.model import Label
+from fact_dagster.text.safe import one_line, storable
+
+Support = Literal["supported", "partial", "unsupported"]
+
+_FIELDS = ("statement", "page", "label")
+_SUPPORTS: dict[str, Support] = {word: word for word in get_args(Support)} | {
+    "partially supported": "partial",
+    "not supported": "unsupported",
+}
+_RATES = ("balanced_accuracy", "support_agreement", "not_support_agreement", "auc")
+_RESAMPLES = 2000
+_Z = 1.959964
+
+
+@dataclass(frozen=True)
+class LabelledLine:
+    statement: str
+    page: str
+    label: Support
+
+    def is_supported(self, strict: bool) -> bool:
+        return self.label == "supported" or (self.label == "partial" and not strict)
+
+
+def read_labelled(path: Path) -> list[LabelledLine]:
+    """The lines of a JSON lines, JSON, CSV or TSV file with `statement`, `page` and `label`."""
+    lines = [_labelled(record, path) for record in read_records(path, expect=_FIELDS)]
+    if not lines:
+        raise InputError.at(path, None, "there are no labelled lines")
+    return lines
+
+
+def _labelled(record: Record, path: Path) -> LabelledLine:
+    for name in _FIELDS:
+        value = record.fields.get(name)
+        if value is None or (isinstance(value, str) and not value.strip()):
+            cause = f"`{name}` is missing or empty; each line needs statement, page and label"
+            raise InputError.at(path, record.line, cause)
+        if name != "label" and not isinstance(value, str):
+            raise InputError.at(path, record.line, f"`{name}` must be text")
+    written = str(record.fields["label"])
+    label = _SUPPORTS.get(" ".join(written.casefold().replace("_", " ").replace("-", " ").split()))
+    if label is None:
+        cause = f"the label '{one_line(written, 40)}' is not supported, partial or unsupported"
+        raise InputError.at(path, record.line, cause)
+    statement, page = (
+        storable(record.fields[name]).replace("\r\n", "\n").strip() for name in _FIELDS[:2]
+    )
+    return LabelledLine(statement, page, label)
+
+
+def measure(
+    lines: Sequence[LabelledLine], labels: Sequence[Label], strict: bool
+) -> dict[str, object]:
+    """A judge's agreement with the lines' labels, with 95% intervals.
+
+    `n` counts all lines; the rates leave out the `pending` ones. `unknown` counts as not
+    supported. With `strict`, so does partial support, on both sides.
+    """
+    judged = [(line, label) for line, label in zip(lines, labels, strict=True) if label.verdict]
+    truth = np.array([line.is_supported(strict) for line, _ in judged], dtype=bool)
+    said = np.array(
+        [label.verdict == "supported" and not (strict and label.partial) for _, label in judged],
+        dtype=bool,
+    )
+    scores = [label.strict_probability if strict else label.probability for _, label in judged]
+    rates: dict[str, tuple[float, float, float] | None] = dict.fromkeys(_RATES)
+    support = rates["support_agreement"] = _share(said[truth])
+    not_support = rates["not_support_agreement"] = _share(~said[~truth])
+    if support and not_support:
+        rates["balanced_accuracy"] = _mean_of(support, not_support)
+        if None not in scores:
+            rates["auc"] = _auc(np.array(scores)[truth], np.array(scores)[~truth])
+    result: dict[str, object] = {"n": len(lines), "pending": len(lines) - len(judged)}
+    for name, rate in rates.items():
+        result.update(zip((name, f"{name}_low", f"{name}_high"), rate or (None,) * 3, strict=True))
+    return result
+
+
+def _share(agreed: NDArray[np.bool_]) -> tuple[float, float, float] | None:
+    """With Wilson's interval, which stays honest when a few lines all agree."""
+    count = len(agreed)
+    if not count:
+        return None
+    share = float(agreed.mean())
+    centre = (share + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
+    half = _Z * (share * (1 - share) / count + _Z**2 / (4 * count**2)) ** 0.5 / (1 + _Z**2 / count)
+    return share, min(share, max(0.0, centre - half)), max(share, min(1.0, centre + half))
+
+
+def _mean_of(
+    first: tuple[float, float, float], second: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    """The mean of two independent shares, with their intervals added in squares (Newcombe)."""
+    mean = (first[0] + second[0]) / 2
+    below, above = (float(np.hypot(first[0] - first[at], second[0] - second[at])) for at in (1, 2))
+    return mean, max(0.0, mean - below / 2), min(1.0, mean + above / 2)
+
+
+def _auc(supported: NDArray[np.float64], others: NDArray[np.float64]) -> tuple[float, float, float]:
+    """The chance that a supported line outscores another, resampling each class, seeded."""
+    random = np.random.default_rng(0)
+    supported, others = np.sort(supported), np.sort(others)
+    below, up_to = (np.searchsorted(others, supported, side) for side in ("left", "right"))
+
+    def area(picked: NDArray[np.int64], picked_others: NDArray[np.int64]) -> float:
+        running = np.concatenate([[0], np.bincount(picked_others, minlength=len(others)).cumsum()])
+        return float((running[below] + running[up_to])[picked].mean() / (2 * len(others)))
+
+    sizes = len(supported), len(others)
+    areas = [area(*(random.integers(size, size=size) for size in sizes)) for _ in range(_RESAMPLES)]
+    low, high = np.quantile(areas, [0.025, 0.975])
+    return area(*map(np.arange, sizes)), float(low), float(high)

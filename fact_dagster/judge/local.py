@@ -1,0 +1,130 @@
+"""The local judge: a screening judge that needs no key, and no model within one language."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+
+from fact_dagster.hashing import digest
+from fact_dagster.judge.details import PageFigures
+from fact_dagster.judge.multilingual import ENCODER, Encode, NoEncoder, PageMeaning, load_encoder
+from fact_dagster.judge.overlap import Finding, measure_overlap
+from fact_dagster.model import Estimate, Label
+from fact_dagster.net.network import Offload, run_here
+from fact_dagster.text.language import BILINGUAL_SHARE, main_language, other_language_share
+from fact_dagster.text.page_index import PageIndex
+
+# Raise this when a change to the code can change a label, so that stored ones are made anew.
+VERSION = 1
+OVERLAP = "word-overlap"
+PARAMETER_FILE = "local_parameters.json"
+
+# For `lenient` and for `strict` support, a logistic regression's weight for each feature.
+Weights = Mapping[str, Mapping[str, float]]
+LoadEncoder = Callable[[bool], Encode]
+
+_BELOW_HALF = 0.49
+
+
+class LocalJudge:
+    def __init__(
+        self,
+        offload: Offload = run_here,
+        offline: bool = False,
+        encoder: LoadEncoder = load_encoder,
+    ) -> None:
+        self._offload, self._offline, self._encoder = offload, offline, encoder
+
+    @property
+    def identity(self) -> str:
+        # The extra only decides pairs that are pending without it, so it is no part of this.
+        return digest("local", VERSION, fitted_parameters())
+
+    def judge(self, statements: Sequence[str], page: str) -> list[Label]:
+        return self._offload(judge_page, list(statements), page, self._offline, self._encoder)
+
+    def estimate(self, statements: Sequence[str], page: str) -> Estimate:
+        return Estimate()
+
+
+@cache
+def fitted_parameters() -> Mapping[str, Weights]:
+    """The weights of each method, as scripts/fit_local_judge.py wrote them."""
+    parameters: dict[str, Weights] = json.loads(
+        files("fact_dagster.judge").joinpath(PARAMETER_FILE).read_bytes()
+    )
+    return parameters
+
+
+def judge_page(
+    statements: list[str], page: str, offline: bool, encoder: LoadEncoder
+) -> list[Label]:
+    parameters = fitted_parameters()
+    index = PageIndex(page)
+    figures = PageFigures(index)
+    meaning = cache(lambda: PageMeaning(index, figures, encoder(offline)))
+    labels = []
+    for statement in statements:
+        label = decide(measure_overlap(statement, index, figures), parameters[OVERLAP], OVERLAP)
+        language = main_language(statement)
+        if needs_translation(label, language, index):
+            try:
+                label = decide(meaning().measure(statement), parameters[ENCODER], ENCODER)
+            except NoEncoder as remedy:
+                label = Label(None, reason=_pending_reason(language, index, str(remedy)))
+        labels.append(label)
+    return labels
+
+
+def needs_translation(by_overlap: Label, language: str, index: PageIndex) -> bool:
+    """Whether the page's languages leave word overlap without the right to a verdict."""
+    foreign = other_language_share(language, index.languages)
+    if by_overlap.verdict == "unsupported":
+        return foreign >= BILINGUAL_SHARE and bool(index.text.strip())
+    # Shared names alone must not pass for support, but a passage in the statement's language may.
+    if foreign < BILINGUAL_SHARE or not language or not by_overlap.partial:
+        return False
+    return language not in index.languages and main_language(by_overlap.evidence or "") != language
+
+
+def _pending_reason(language: str, index: PageIndex, remedy: str) -> str:
+    others = {code: share for code, share in index.languages.items() if code != (language or "en")}
+    other = max(others, key=others.__getitem__, default="en")
+    return (
+        f"The local judge cannot compare a statement in one language ({language or 'en'}) with a "
+        f"page in another ({other}): {remedy}, or name a model judge with --judge."
+    )
+
+
+def decide(finding: Finding, weights: Weights, method: str) -> Label:
+    """Turn measurements into a label. Each verdict is its probability's side of one half."""
+    lenient = _probability(weights["lenient"], finding.features)
+    strict = _probability(weights["strict"], finding.features)
+    figures = finding.figures
+    reason = None
+    if finding.partly_denied:
+        reason = "The closest sentence on the page differs by a negation."
+    elif figures.elsewhere:
+        reason = f"The page has {', '.join(figures.elsewhere)} only beside other matters."
+    if finding.denied or finding.evidence is None:
+        lenient *= _BELOW_HALF
+    if figures.missing or reason:
+        strict *= _BELOW_HALF
+    lenient, strict = round(lenient, 4), round(min(lenient, strict), 4)
+    return Label(
+        verdict="supported" if lenient >= 0.5 else "unsupported",
+        partial=lenient >= 0.5 > strict,
+        probability=lenient,
+        strict_probability=strict,
+        evidence=finding.evidence,
+        evidence_found=True if finding.evidence else None,
+        missing=figures.missing + finding.absent_names,
+        reason=reason,
+        model=method,
+    )
+
+
+def _probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
+    values = {"bias": 1.0, **features}
+    return 1 / (1 + math.exp(-sum(weight * values[name] for name, weight in weights.items())))

@@ -1,0 +1,169 @@
+"""The figures in a text, whatever their format, and whether one is a rounding of another."""
+
+import re
+from typing import Literal, NamedTuple
+
+from fact_dagster.text.number_words import CHINESE_SCALES, SCALES, spelled_numbers
+
+Kind = Literal["plain", "percent", "year", "month"]
+
+_DIGITS = re.compile(
+    r"([0-9](?:[0-9]{0,2}(?:[ '][0-9]{3}(?![0-9])){1,5}(?:[.,][0-9]{1,9})?"
+    r"|[0-9]{0,29}(?:[.,][0-9]{1,15}){0,6}))"
+    rf"(?:[ -]?({'|'.join(SCALES)})s?(?![a-z])| ?[多余]?([百千]?[万萬]?[亿億]|[十百千]?[万萬]|千(?![克米瓦卡]))"
+    r"| ?(%|per ?cent|pct|个百分点)| ?([月成]))?"
+)
+_GROUPED = re.compile(
+    r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+)(?:\.\d+)?|\d+(?:\.\d+)?"
+)
+_CONTINENTAL = re.compile(r"(?:[1-9]\d{0,2}(?:[. ]\d{3})+|\d+)(?:,\d+)?")
+_RANGE = re.compile(r" ?(?:[-–—~～/至到]|to|and) ?[$€£¥]?")
+_HEDGES = {
+    "about": r"about|around|approx\w*\.?|roughly|some|estimated|circa|close to|~|≈|约|大概",
+    "above": r"over|more than|at least|above|exceed\w*|upwards of|>|≥|超过?了?|逾|突破了?|至少",
+    "below": r"nearly|almost|under|less than|fewer than|up to|below|<|≤|近|不到|不足",
+}
+_HEDGE = re.compile(
+    "(?<![a-z])(?:"
+    + "|".join(f"(?P<{name}>{words})" for name, words in _HEDGES.items())
+    + r")[为有达]? ?(?:us)?[$€£¥]? ?$"
+)
+_MEASURE_WORDS = tuple("个家年人次倍项种名位天条款元岁座所届")
+_CARDINAL = re.compile(
+    r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty)\b"
+)
+_MORE = re.compile(r"[0-9万亿%]*[多余+]|[0-9万亿%]*以上")
+
+
+class Figure(NamedTuple):
+    start: int
+    end: int
+    value: float
+    step: float  # the place of the last digit written: 100,000 for 1.2 million
+    kind: Kind = "plain"
+    scale: float = 1
+    other_values: tuple[float, ...] = ()  # where the format is ambiguous, as 1.200 is
+
+
+def written_figures(text: str) -> list[Figure]:
+    """The figures in digits of a folded, lower-case text."""
+    figures: list[Figure] = []
+    for match in _DIGITS.finditer(text):
+        for figure in _read(match):
+            if figures and figure.start - figures[-1].end <= 6:
+                figures[-1], figure = _as_range(figures[-1], figure, text)
+            figures.append(figure)
+    return figures
+
+
+def spelled_figures(text: str) -> list[Figure]:
+    """The figures in words of a folded, lower-case text, and the months that it names."""
+    return [Figure(*number) for number in spelled_numbers(text)]
+
+
+def claimed_figures(statement: str) -> list["Claim"]:
+    """The figures that a folded statement asserts, in digits or in words."""
+    text = statement.lower()
+    spelled = [one for one in spelled_figures(text) if _is_asserted(one, statement)]
+    return [Claim(figure, text) for figure in sorted(written_figures(text) + spelled)]
+
+
+def _is_asserted(spelled: Figure, statement: str) -> bool:
+    """Number words also make idioms and names: one of, third parties, 十分, 三星."""
+    words = statement[spelled.start : spelled.end]
+    if not words.isascii():
+        counts = statement.startswith(_MEASURE_WORDS, spelled.end) and spelled.value > 2
+        return "分之" in words or spelled.kind == "month" or (counts and words[0] not in "百千万亿")
+    if spelled.kind == "month":
+        return words.istitle() and spelled.start > 0
+    return spelled.value > 1 and _CARDINAL.match(words.lower()) is not None
+
+
+def _read(match: re.Match[str]) -> list[Figure]:
+    digits, scale_word, chinese_scale, percent, unit = match.groups()
+    start, end = match.span()
+    if match.lastindex == 1 and digits.isdigit():
+        is_year = len(digits) == 4 and "1000" <= digits <= "2100"
+        return [Figure(start, end, float(digits), 1, "year" if is_year else "plain")]
+    scale = SCALES.get(scale_word, 10 if unit == "成" else 1)
+    for character in chinese_scale or "":
+        scale *= CHINESE_SCALES[character]
+    kind: Kind = "percent" if percent or unit == "成" else "month" if unit else "plain"
+    readings = []
+    if _GROUPED.fullmatch(digits):
+        readings.append(re.sub("[, ']", "", digits))
+    # English text would be misread if 1,200 could also be 1.2.
+    if not (readings and "," in digits) and _CONTINENTAL.fullmatch(digits):
+        readings.append(re.sub("[. ]", "", digits).replace(",", "."))
+    figures = []
+    if readings:
+        values = [float(reading) * scale for reading in readings]
+        step = scale / 10 ** len(readings[0].partition(".")[2])
+        # A one-letter scale may be a unit, as in 330 m.
+        is_unit = len(scale_word or "") == 1
+        others = (*values[1:], *([values[0] / scale] if is_unit else []))
+        figures.append(Figure(start, end, values[0], step, kind, scale, others))
+    else:  # a date, a version or a list
+        for part in re.finditer(r"\d+", digits):
+            figures.append(Figure(start + part.start(), start + part.end(), float(part[0]), 1))
+    if readings and " " in digits:  # neighbouring cells of a table look like one grouped figure
+        cells = [float(cell.replace(",", ".")) for cell in re.split("[ ']", digits)]
+        others = (*figures[0].other_values, *cells[:-1], cells[-1] * scale)
+        figures[0] = figures[0]._replace(other_values=others)
+    return figures
+
+
+def _as_range(first: Figure, second: Figure, text: str) -> tuple[Figure, Figure]:
+    """Let the ends of a range share what only one of them writes: 1998–99, 3 to 5 million."""
+    if not _RANGE.fullmatch(text, first.end, second.start):
+        return first, second
+    if first.kind == "year" and second.end - second.start == 2:
+        year = first.value // 100 * 100 + second.value
+        return first, second._replace(other_values=(year,))
+    if first.kind == "plain" and first.scale == 1 and second.scale > 1:
+        return first._replace(other_values=(first.value * second.scale,)), second
+    return first, second
+
+
+class Claim:
+    """A figure in a statement, with the values on a page that bear it out."""
+
+    def __init__(self, figure: Figure, statement: str) -> None:
+        self.figure = figure
+        value, step = figure.value, figure.step
+        hedge = _HEDGE.search(statement, max(0, figure.start - 20), figure.start)
+        way = hedge.lastgroup if hedge else "above" if _MORE.match(statement, figure.start) else ""
+        round_step = step
+        while value and round(value / step) % round(round_step * 10 / step) == 0:
+            round_step *= 10
+        # Trailing zeros may be rounding or may be exact, so they earn only a little room.
+        room = max(step / 2, min(round_step / 2, value * (0.1 if way else 0.03)))
+        further = max(step, min(round_step, value * 0.25))
+        self._low = value - (further if way == "below" else 0 if way == "above" else room)
+        self._high = value + (further if way == "above" else 0 if way == "below" else room)
+        self._exact = {_tidy(one) for one in (value, *figure.other_values)}
+
+    def is_met_by(self, other: Figure) -> bool:
+        mine = self.figure
+        if other.kind == "month" and mine.kind != "month" and not other.other_values:
+            return False
+        if self._low <= other.value <= self._high and self._may_round(other):
+            return True
+        if (mine.kind == "percent") != (other.kind == "percent"):
+            percent, fraction = (mine, other) if mine.kind == "percent" else (other, mine)
+            if fraction.value < 1 and _tidy(fraction.value * 100) == _tidy(percent.value):
+                return True
+        # A table gives its scale once, in its heading.
+        if other.scale == 1 and mine.scale > 1 and mine.value >= 100 * mine.step:
+            in_table = _tidy(mine.value / mine.scale)
+            if in_table == other.value:
+                return True
+        return any(_tidy(value) in self._exact for value in (other.value, *other.other_values))
+
+    def _may_round(self, other: Figure) -> bool:
+        return self.figure.kind == other.kind and other.kind in ("plain", "percent")
+
+
+def _tidy(value: float) -> float:
+    """Without the error of binary fractions, by which 1.1 * 100 is not 110."""
+    return value if value % 1 == 0 else float(f"{value:.13g}")

@@ -1,0 +1,91 @@
+"""A page cut into sentences, and which of them hold which of a statement's terms."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fact_dagster.model import Span
+from fact_dagster.text.folding import Folded
+from fact_dagster.text.language import language_shares
+from fact_dagster.text.sentences import sentence_spans
+from fact_dagster.text.words import Term, occurrences
+
+_LONGEST_SENTENCE = 600
+_MOST_SENTENCES = 20_000
+
+
+class PageIndex:
+    """`text` is the page, folded and in lower case; `sentences` are spans of that."""
+
+    def __init__(self, page: str) -> None:
+        self.page = page
+        self._folded = Folded(page)
+        self.text = self._folded.text.lower()
+        spans = [part for span in sentence_spans(self._folded.text) for part in self._cut(span)]
+        # A page of endless short lines is taken several lines at a time, to bound the memory.
+        step = len(spans) // _MOST_SENTENCES + 1
+        groups = (spans[at : at + step] for at in range(0, len(spans), step))
+        joined = spans if step == 1 else [Span(group[0].start, group[-1].end) for group in groups]
+        self.sentences = joined or [Span(0, 0)]
+        self._starts = [span.start for span in self.sentences]
+
+    def _cut(self, span: Span) -> Iterator[Span]:
+        start, end = span
+        while end - start > _LONGEST_SENTENCE:
+            middle = start + _LONGEST_SENTENCE // 2
+            cut = self.text.find(" ", middle, middle + 40) + 1 or middle
+            yield Span(start, cut)
+            start = cut
+        yield Span(start, end)
+
+    @cached_property
+    def languages(self) -> dict[str, float]:
+        return language_shares(self.page)
+
+    def sentence_at(self, offset: int) -> int:
+        return max(0, bisect_right(self._starts, offset) - 1)
+
+    def holders(self, terms: Sequence[Term]) -> NDArray[np.bool_]:
+        """A row for each term and a column for each sentence: whether it holds the term."""
+        held = np.zeros((len(terms), len(self.sentences)), dtype=bool)
+        for row, term in zip(held, terms, strict=True):
+            if places := occurrences(term.key, self.text):
+                row[[self.sentence_at(place) for place in places]] = True
+        return held
+
+    def original_span(self, first: int, last: int) -> Span:
+        """Where the page itself has these sentences and those between them."""
+        return self._folded.original_span(
+            Span(self.sentences[first].start, self.sentences[last].end)
+        )
+
+    def plain(self, first: int, last: int) -> str:
+        """The same sentences without link targets and markers, in their own case."""
+        return self._folded.text[self.sentences[first].start : self.sentences[last].end]
+
+    def quote(self, first: int, last: int) -> str:
+        return self.page[slice(*self.original_span(first, last))].strip()
+
+
+def widened(held: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
+    """The same table, with each sentence also holding what its neighbours hold."""
+    wide = held.copy()
+    for shift in range(1, reach + 1):
+        wide[:, shift:] |= held[:, :-shift]
+        wide[:, :-shift] |= held[:, shift:]
+    return wide
+
+
+def rarity(held: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Each term's inverse frequency over the page's sentences."""
+    counts = held.sum(axis=1)
+    return np.asarray(np.log1p((held.shape[1] + 1) / (counts + 0.5)), dtype=np.float64)
+
+
+def held_weight(weights: NDArray[np.float64], held: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each sentence, the weight of the terms that it holds."""
+    # Not a matrix product: that starts threads, and its rounding varies with their number.
+    return np.asarray(np.einsum("t,ts->s", weights, held), dtype=np.float64)
