@@ -26,6 +26,16 @@ _OTHER_FORMATS = {
     b"{\\rtf": "a rich text file; save it as .docx",
     b"version https://git-lfs": "a Git LFS pointer, not the file itself; run `git lfs pull`",
 }
+# Each name stands for the wider encoding that browsers read it as.
+_LEGACY = {
+    **dict.fromkeys(("gb2312", "gbk", "gb18030"), "gb18030"),
+    **dict.fromkeys(("iso-8859-1", "latin1"), "cp1252"),
+    **{f"windows-{page}": f"cp{page}" for page in range(1250, 1259)},
+    "big5": "cp950",
+    "shift_jis": "cp932",
+    "euc-jp": "euc_jp",
+    "euc-kr": "cp949",
+}
 _SAMPLE_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 20
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -40,9 +50,16 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit=limit), path)
 
 
-def decode(data: bytes, path: Path) -> str:
-    """As `read_text`, for bytes that were already read from `path`."""
-    return "".join(decode_lines(data, path))
+def decode(data: bytes, path: Path, *, declared: str | None = None) -> str:
+    """As `read_text`, for bytes that were already read from `path`.
+
+    `declared` is the encoding that the file names for itself. An editor leaves that name in place
+    when it saves as Unicode, so it is only the second choice.
+    """
+    text = data.decode(_encoding(data, path, declared)).lstrip("\ufeff")
+    if not text.strip():
+        raise InputError.at(path, None, "the file is empty")
+    return storable(text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def decode_lines(data: bytes, path: Path) -> Iterator[str]:
@@ -57,7 +74,7 @@ def decode_lines(data: bytes, path: Path) -> Iterator[str]:
         raise InputError.at(path, None, "the file is empty")
 
 
-def _encoding(data: bytes, path: Path) -> str:
+def _encoding(data: bytes, path: Path, declared: str | None = None) -> str:
     for magic, what in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise InputError.at(path, None, f"this is {what}")
@@ -73,6 +90,8 @@ def _encoding(data: bytes, path: Path) -> str:
         cut_off = len(data) - fault < 4
         cause = "the file is cut off" if cut_off else f"this line is not valid {encoding.upper()}"
         raise InputError.at(path, line, cause)
+    if (named := _LEGACY.get((declared or "").lower())) and _first_fault(data, named) is None:
+        return named
     # Reading from a line's start keeps the two bytes of each character together.
     start = data.rfind(b"\n", 0, fault) + 1
     sample = data[start : fault + _SAMPLE_BYTES]

@@ -1,16 +1,50 @@
 """Files that are one report each."""
 
+import re
 from pathlib import Path
 
+from fact_dagster.errors import InputError
 from fact_dagster.files import decode, read_bytes, split_name
 from fact_dagster.model import Report
+from fact_dagster.reports.convert.plain import plain_to_markdown
 from fact_dagster.reports.limits import MAX_DOCUMENT_BYTES, check_length
 from fact_dagster.text.language import detect_language
+from fact_dagster.text.safe import storable
 
-DOCUMENT_SUFFIXES = (".md", ".markdown", ".txt")
+_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
+_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+DOCUMENT_SUFFIXES = (*_MARKDOWN_SUFFIXES, *_HTML_SUFFIXES, ".txt", ".docx", ".pdf")
+
+_HTML_START = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
+_CHARSET = re.compile(rb"<meta[^<>]{0,200}charset=[\"']?([\w-]{1,30})", re.IGNORECASE)
+_ZIP_MAGIC, _OLD_OFFICE_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def read_document(path: Path) -> Report:
-    text = decode(read_bytes(path, limit=MAX_DOCUMENT_BYTES), path)
+    text = _markdown(read_bytes(path, limit=MAX_DOCUMENT_BYTES), path)
     check_length(len(text), path)
-    return Report(split_name(path)[0], text, detect_language(text), file=str(path))
+    if not text.strip():
+        raise InputError.at(path, None, "the document has no text")
+    task_id = storable(split_name(path)[0]).strip() or "report"
+    return Report(task_id, text, detect_language(text), file=str(path))
+
+
+def _markdown(data: bytes, path: Path) -> str:
+    """The content decides before the suffix does. Each converter loads only when it is needed."""
+    suffix = split_name(path)[1]
+    if data.startswith(b"%PDF-") or suffix == ".pdf":
+        from fact_dagster.reports.convert.pdf import pdf_to_markdown
+
+        return pdf_to_markdown(data, path)
+    if data.startswith(_ZIP_MAGIC) or (suffix == ".docx" and data[:4] != _OLD_OFFICE_MAGIC):
+        from fact_dagster.reports.convert.word import word_to_markdown
+
+        return word_to_markdown(data, path)
+    declared = _CHARSET.search(data, 0, 4096) if suffix in _HTML_SUFFIXES else None
+    text = decode(data, path, declared=declared[1].decode() if declared else None)
+    if suffix in _HTML_SUFFIXES or _HTML_START.match(text):
+        from fact_dagster.reports.convert.html import html_to_markdown
+
+        return html_to_markdown(text, path)
+    check_length(len(text), path)
+    return text if suffix in _MARKDOWN_SUFFIXES else plain_to_markdown(text)

@@ -10,7 +10,7 @@ from fact_dagster.files import Record
 from fact_dagster.model import Task
 
 # Of several names in one record, the earliest here is used.
-ID = ("id", "task_id", "custom_id", "question_id", "query_id", "prompt_id", "report_id", "qid")
+ID = ("custom_id", "id", "task_id", "question_id", "query_id", "prompt_id", "report_id", "qid")
 PROMPT = ("prompt", "question", "query", "task", "instruction", "input")
 TOPIC = ("topic", "category", "domain")
 LANGUAGE = ("language", "lang")
@@ -38,9 +38,9 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def task_id_of(record: Record, path: Path, names: Iterable[str] = ID) -> str | None:
+def task_id_of(record: Record, path: Path) -> str | None:
     """1, 1.0 and "1" are one id."""
-    for value in values_of(record.fields, names):
+    for value in values_of(record.fields, ID):
         if isinstance(value, bool | list | dict):
             raise InputError.at(path, record.line, "the id must be a number or a string")
         if written := str(value).strip():

@@ -8,31 +8,50 @@ from fact_dagster.files import Record, read_records, split_name
 from fact_dagster.model import Report, Stage
 from fact_dagster.reports import fields
 from fact_dagster.reports.limits import check_length
+from fact_dagster.reports.replies import REPLY_FIELDS, Answer, NoAnswer, answer_in, is_reply
 from fact_dagster.reports.stages import recorded_in, stage_of
 from fact_dagster.text.language import detect_language
+from fact_dagster.text.safe import storable
+
+_EXPECTED = fields.spellings((*fields.TEXT, *fields.TASK_FIELDS, *REPLY_FIELDS))
+_SHORTEST_VENDOR_ID = 20
 
 
 def load_records(path: Path) -> list[Record]:
-    records = list(read_records(path, expect=fields.spellings((*fields.TEXT, *fields.TASK_FIELDS))))
+    records = list(read_records(path, expect=_EXPECTED))
     if not records:
         raise InputError.at(path, None, "holds no report")
     return records
 
 
 def reports_in(records: Sequence[Record], path: Path) -> tuple[Report, ...]:
-    written = [fields.task_id_of(record, path) for record in records]
+    written = [_task_id(record, path) for record in records]
     if written == [None]:
-        written = [split_name(path)[0]]
+        written = [storable(split_name(path)[0]).strip()]
     ids = fields.assign_ids(written, [record.line for record in records], path)
     stage = stage_of(records, path)
     return tuple(_report(record, i, stage, path) for record, i in zip(records, ids, strict=True))
 
 
+def _task_id(record: Record, path: Path) -> str | None:
+    """The long id that a vendor gives a reply names no task."""
+    if is_reply(record.fields) and len(str(record.fields.get("id"))) >= _SHORTEST_VENDOR_ID:
+        record = Record(record.line, {**record.fields, "id": None})
+    return fields.task_id_of(record, path)
+
+
+def _answer(record: Record, path: Path) -> Answer:
+    try:
+        return answer_in(record.fields)
+    except NoAnswer as reason:
+        if reason.args:
+            raise InputError.at(path, record.line, str(reason)) from None
+        raise fields.missing_field(record, "the report's text ('article')", path) from None
+
+
 def _report(record: Record, task_id: str, stage: Stage | None, path: Path) -> Report:
-    texts = fields.values_of(record.fields, fields.TEXT)
-    if not texts or not isinstance(texts[0], str):
-        raise fields.missing_field(record, "the field 'article'", path)
-    text = fields.unix_lines(texts[0])
+    answer = _answer(record, path)
+    text = answer.text
     check_length(len(text), path, record.line)
     task = fields.task_of(record, task_id)
     return Report(
@@ -43,5 +62,6 @@ def _report(record: Record, task_id: str, stage: Stage | None, path: Path) -> Re
         topic=task.topic,
         file=str(path),
         line=record.line,
+        annotations=answer.annotations,
         recorded=recorded_in(record, stage, path) if stage else None,
     )

@@ -1,0 +1,1 @@
+"""Turn HTML, Word and PDF exports into Markdown that keeps their citations."""

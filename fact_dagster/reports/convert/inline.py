@@ -1,0 +1,73 @@
+"""Write a paragraph's runs of text as one line of Markdown."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import parse_qs, quote
+
+# Square brackets stay as they are, since `[1]` is a marker, and so do bare URLs.
+_SPECIAL = re.compile(
+    r"(?P<url>https?://[^\s<>\\]+)|[\\*`<]|~(?=~)|&(?=#?\w{1,32};)|(?<!\w)_|_(?!\w)"
+    r"|(?<=\])\((?!https?://)"
+)
+_BRACKETED = re.compile(r"\[[^\[\]]*\]")
+# Google Docs sends every link of an export through this address.
+_REDIRECT = "https://www.google.com/url?"
+
+
+class Run(NamedTuple):
+    text: str
+    url: str | None = None
+    superscript: bool = False
+    bold: bool = False
+    code: bool = False
+    markdown: bool = False  # the text is Markdown already
+
+
+def web_address(target: str | None) -> str | None:
+    """The target, if it is a page on the web."""
+    url = (target or "").strip()
+    if url.startswith(_REDIRECT):
+        url = parse_qs(url.removeprefix(_REDIRECT)).get("q", [url])[0]
+    return url if url.lower().startswith(("http://", "https://")) else None
+
+
+def line_of(runs: Sequence[Run]) -> str:
+    pieces = []
+    for superscript, group in itertools.groupby(runs, key=lambda run: run.superscript):
+        text = "".join(_links(group))
+        pieces.append(_wrapped("<sup>", text, "</sup>") if superscript else text)
+    return " ".join("".join(pieces).split())
+
+
+def _links(runs: Iterable[Run]) -> Iterator[str]:
+    for url, group in itertools.groupby(runs, key=lambda run: run.url):
+        text = "".join(_styled(group))
+        if url is None:
+            yield text
+            continue
+        if not _BRACKETED.fullmatch(text.strip()):
+            text = text.replace("[", "\\[").replace("]", "\\]")
+        target = re.sub(r"[\s<>\\|]", lambda unsafe: quote(unsafe[0]), url)
+        if "(" in target or ")" in target:
+            target = f"<{target}>"
+        yield _wrapped("[", text, f"]({target})")
+
+
+def _styled(runs: Iterable[Run]) -> Iterator[str]:
+    for (code, markdown), group in itertools.groupby(runs, key=lambda r: (r.code, r.markdown)):
+        text = "".join(run.text for run in group)
+        if markdown:
+            yield text
+        elif code and "`" not in text:
+            yield _wrapped("`", text, "`")
+        else:
+            yield _SPECIAL.sub(lambda found: found["url"] or f"\\{found[0]}", text)
+
+
+def _wrapped(before: str, text: str, after: str) -> str:
+    """Markup goes inside the spaces at either end."""
+    if not text.strip():
+        return text
+    return " " * text[0].isspace() + before + text.strip() + after + " " * text[-1].isspace()

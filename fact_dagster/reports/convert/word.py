@@ -1,0 +1,190 @@
+"""Markdown from a Word (.docx) file."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from fact_dagster.errors import InputError
+from fact_dagster.reports.convert.inline import Run, web_address
+from fact_dagster.reports.convert.word_package import Package, number, value
+from fact_dagster.reports.convert.word_styles import Numbering, Styles
+from fact_dagster.reports.convert.writer import Cell, Writer
+
+# Tracked deletions, and the second copy that Word keeps of a drawing.
+_NOT_SHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr"}
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_NOTES = {"footnoteReference": "footnote", "endnoteReference": "endnote"}
+_HYPERLINK = re.compile(r'\s*HYPERLINK\s+"?([^"\s][^"]*?)"?(?:\s+\\|\s*$)', re.IGNORECASE)
+_LONGEST_INSTRUCTION = 4_000
+_NOTE_REFERENCE = re.compile(r"\s*NOTEREF\s+(\w+)", re.IGNORECASE)
+_LINE_BREAK = Run("\n")
+
+
+def word_to_markdown(data: bytes, path: Path) -> str:
+    try:
+        return _Document(Package(data, path), Writer(path)).markdown()
+    except RecursionError:
+        raise InputError.at(path, None, "the document is nested too deeply") from None
+
+
+@dataclass
+class _Field:
+    """A field code: its instruction, and then the text that it shows."""
+
+    instruction: list[str] = field(default_factory=list)
+    url: str | None = None
+    shown: bool = False
+
+
+class _Document:
+    def __init__(self, package: Package, writer: Writer) -> None:
+        self._package = package
+        self._writer = writer
+        self._styles = Styles(package.part("word/styles.xml"))
+        self._numbering = Numbering(package.part("word/numbering.xml"))
+        self._targets: dict[str, str] = {}
+        self._fields: list[_Field] = []
+        self._labels: dict[tuple[str, str | None], str] = {}  # of the notes that the text cites
+        self._bookmarked_notes: dict[str, Element] = {}
+
+    def markdown(self) -> str:
+        main = self._package.main_part()
+        body, self._targets = self._package.part(main), self._package.targets(main)
+        self._bookmarked_notes = dict(_bookmarked_notes(body))
+        self._read_blocks(body)
+        notes: dict[str, list[Run]] = {}
+        for kind in _NOTES.values():
+            self._targets = self._package.targets(f"word/{kind}s.xml")
+            for note in self._package.part(f"word/{kind}s.xml"):
+                if label := self._labels.get((kind, note.get("id"))):
+                    self._fields.clear()
+                    notes[label] = list(self._runs(note, None))
+        for label in sorted(notes, key=int):
+            self._writer.note(label, notes[label])
+        return self._writer.markdown()
+
+    def _read_blocks(self, parent: Element) -> None:
+        for child in parent:
+            if child.tag == "p":
+                self._read_paragraph(child)
+            elif child.tag == "tbl" and child.find(".//tbl") is None and _is_grid(child):
+                self._writer.table(self._rows(child))
+            elif child.tag not in _NOT_SHOWN:
+                self._read_blocks(child)
+
+    def _read_paragraph(self, paragraph: Element) -> None:
+        runs = list(self._runs(paragraph, None))
+        list_id = self._styles.setting(paragraph, "pPr/numPr/numId")
+        depth = number(paragraph, "pPr/numPr/ilvl", 0)
+        label = self._numbering.next_label(list_id, depth) if list_id else ""
+        if level := self._styles.heading_level(paragraph):
+            self._writer.heading(runs, level)
+        elif self._styles.is_code(paragraph):
+            self._writer.code("".join(run.text for run in runs))
+        elif label.startswith("["):
+            self._writer.paragraph([Run(f"{label} "), *runs])
+        elif label:
+            self._writer.paragraph(runs, marker=label, depth=depth + 1)
+        else:
+            for _, line in itertools.groupby(runs, key=lambda run: run.text == _LINE_BREAK.text):
+                self._writer.paragraph(list(line))
+
+    def _rows(self, table: Element) -> list[list[Cell]]:
+        rows: list[list[Cell]] = []
+        tops: dict[int, tuple[list[Cell], int]] = {}  # by column: where its last cell was put
+        for row in table.iter("tr"):
+            column = number(row, "trPr/gridBefore", 0)
+            cells = [Cell([], column)] if column else []
+            for cell in row.iter("tc"):
+                width = number(cell, "tcPr/gridSpan", 1)
+                if value(cell, "tcPr/vMerge") in ("", "continue") and column in tops:
+                    top, index = tops[column]
+                    top[index] = top[index]._replace(rows=top[index].rows + 1)
+                else:
+                    tops[column] = cells, len(cells)
+                    cells.append(Cell(list(self._runs(cell, None)), width))
+                column += width
+            rows.append(cells)
+        return rows
+
+    def _runs(self, parent: Element, url: str | None) -> Iterator[Run]:
+        for child in parent:
+            if child.tag == "r":
+                yield from self._run(child, url)
+            elif child.tag == "hyperlink":
+                target = web_address(self._targets.get(child.get("id", "")))
+                anchor = child.get("anchor")
+                yield from self._runs(child, f"{target}#{anchor}" if target and anchor else target)
+            elif child.tag == "fldSimple":
+                yield from self._open_field(child.get("instr", ""), _Field())
+                yield from self._runs(child, url)
+                del self._fields[-1:]
+            elif child.tag not in _NOT_SHOWN:
+                yield from self._runs(child, url)
+                if child.tag == "p":
+                    yield Run(" ")
+
+    def _run(self, run: Element, url: str | None) -> Iterator[Run]:
+        style = Run(
+            "",
+            superscript=self._styles.setting(run, "rPr/vertAlign") == "superscript",
+            bold=self._styles.is_on(run, "b"),
+            code=self._styles.is_code(run),
+        )
+        for child in run:
+            current = self._fields[-1] if self._fields else _Field(shown=True)
+            if child.tag == "fldChar":
+                yield from self._step_field(child.get("fldCharType"))
+            elif child.tag == "instrText":
+                current.instruction.append(child.text or "")
+            elif not current.shown or self._styles.is_on(run, "vanish"):
+                continue
+            elif child.tag in _NOTES:
+                yield self._note_marker(child)
+            elif child.tag == "t" or child.tag in _CHARACTERS:
+                text = _CHARACTERS.get(child.tag, child.text or "")
+                yield style._replace(text=text, url=current.url or url)
+            elif child.tag not in _NOT_SHOWN:
+                yield from self._runs(child, url)  # a text box
+
+    def _step_field(self, step: str | None) -> Iterator[Run]:
+        if step == "begin":
+            self._fields.append(_Field())
+        elif step == "separate" and self._fields:
+            opened = self._fields.pop()
+            yield from self._open_field("".join(opened.instruction), opened)
+        elif step == "end":
+            del self._fields[-1:]
+
+    def _open_field(self, instruction: str, opened: _Field) -> Iterator[Run]:
+        link = _HYPERLINK.match(" ".join(instruction[:_LONGEST_INSTRUCTION].split()))
+        reference = _NOTE_REFERENCE.match(instruction)
+        note = self._bookmarked_notes.get(reference[1]) if reference else None
+        opened.url = web_address(link[1]) if link else None
+        opened.shown = note is None
+        self._fields.append(opened)
+        if note is not None:  # a note that is cited a second time
+            yield self._note_marker(note)
+
+    def _note_marker(self, reference: Element) -> Run:
+        key = _NOTES[reference.tag], reference.get("id")
+        label = self._labels.setdefault(key, str(len(self._labels) + 1))
+        return Run(f"[^{label}]", markdown=True)
+
+
+def _is_grid(table: Element) -> bool:
+    rows = list(table.iter("tr"))
+    return len(rows) > 1 and any(len(row.findall("tc")) > 1 for row in rows)
+
+
+def _bookmarked_notes(body: Element) -> Iterator[tuple[str, Element]]:
+    names: list[str] = []
+    for element in body.iter():
+        if element.tag == "bookmarkStart":
+            names.append(element.get("name", ""))
+        elif element.tag in _NOTES or element.tag == "t":
+            yield from ((name, element) for name in names if element.tag in _NOTES)
+            names = []

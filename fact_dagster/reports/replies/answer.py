@@ -1,0 +1,97 @@
+"""Put an answer together so that each citation is either in its text or beside it, never both."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fact_dagster.model import Annotation, Span
+
+_BARE_MARKER = re.compile(r"(?<!\[)[\[【［]\^?\d{1,4}(?:[\]】］](?!\(http)|[,，†–-])|<sup>")
+_OWN_SOURCE = re.compile(r"^[ \t*-]{0,8}\[\^?(\d{1,4})\](?!\().{0,500}?https?://", re.MULTILINE)
+_MARKER = re.compile(
+    r"\s*(?:\[(?:web:)?(?P<number>\d{1,4})\]|\[cite:[\d, ]+\]|【[^】]*】|\ue200[^\ue201]*\ue201)\s*"
+)
+_LONGEST_MARKER = 200
+_WEB_PREFIX = re.compile(r"(?<=\[)web:(?=\d+\])")
+_SPLIT_WORD = re.compile(r"[0-9A-Za-z]\.?[0-9A-Za-z]$")
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    annotations: tuple[Annotation, ...] = ()
+
+
+@dataclass
+class Draft:
+    """An answer as it is gathered from a reply's parts."""
+
+    parts: list[str] = field(default_factory=list)
+    length: int = 0
+    claims: list[Annotation] = field(default_factory=list)
+    sources: dict[int, str] = field(default_factory=dict)  # what each numbered marker means
+
+    def add(self, text: str, claims: Iterable[Annotation] = ()) -> None:
+        """The claims' spans count from the start of `text`."""
+        for claim in claims:
+            span = Span(self.length + claim.span.start, self.length + claim.span.end)
+            self.claims.append(Annotation(span, claim.url))
+        self.parts.append(text)
+        self.length += len(text)
+
+    def end_paragraph(self) -> None:
+        if self.parts and not self.parts[-1].endswith("\n\n"):
+            self.add("\n\n")
+
+    def finish(self) -> Answer:
+        text = "".join(self.parts)
+        cuts = {Span(found.start(), found.end() - 1) for found in re.finditer("\r\n", text)}
+        if self.sources:
+            cuts |= {Span(*found.span()) for found in _WEB_PREFIX.finditer(text)}
+        annotations = []
+        for claim in dict.fromkeys(self.claims):
+            start, end = claim.span
+            marker = end - start < _LONGEST_MARKER and _MARKER.fullmatch(text, start, end)
+            if marker and marker["number"] and int(marker["number"]) in self.sources:
+                continue
+            if marker:
+                cuts.add(Span(start, start + len(marker[0].rstrip())))
+                claim = Annotation(Span(start, start), claim.url)
+            elif start and _SPLIT_WORD.search(text, max(0, start - 2), start + 1):
+                # A vendor took the dot in "4.0" for a sentence's end, so only the end is sure.
+                claim = Annotation(Span(end, end), claim.url)
+            annotations.append(claim)
+        answer = _without(sorted(cuts), text, annotations)
+        return Answer(answer.text + self._source_list(answer.text), answer.annotations)
+
+    def _source_list(self, text: str) -> str:
+        if not self.sources or not _BARE_MARKER.search(text):
+            return ""
+        listed = {int(number) for number in _OWN_SOURCE.findall(text)}
+        entries = [
+            f"[{number}] {'%20'.join(url.split())}\n"
+            for number, url in sorted(self.sources.items())
+            if number not in listed
+        ]
+        return "\n\n## Sources\n\n" + "\n".join(entries) if entries else ""
+
+
+def _without(cuts: Sequence[Span], text: str, annotations: Iterable[Annotation]) -> Answer:
+    """Take the sorted cuts out of the text, and move the spans to match."""
+    kept: list[Span] = []
+    position = 0
+    for cut in [*cuts, Span(len(text), len(text))]:
+        kept.append(Span(position, max(position, cut.start)))
+        position = max(position, cut.end)
+    new_starts = [0, *itertools.accumulate(end - start for start, end in kept)]
+
+    def moved(offset: int) -> int:
+        index = bisect.bisect_right(kept, offset, key=lambda span: span.start) - 1
+        return new_starts[index] + min(offset, kept[index].end) - kept[index].start
+
+    return Answer(
+        "".join(text[start:end] for start, end in kept).replace("\r", "\n"),
+        tuple(Annotation(Span(*map(moved, each.span)), each.url) for each in annotations),
+    )
