@@ -1,0 +1,45 @@
+"""URLs and identifiers as reports write them."""
+
+import re
+
+from markdown_it.common.utils import unescapeAll
+
+_HAN = "\u3400-\u9fff"
+_WIDE_PUNCTUATION = "\u2014\u2018-\u201f\u2026\u3000-\u303f\uff00-\uffef\ue000-\uf8ff"
+_PLAIN = rf"[^\s<>\"`|()\[\]{_HAN}{_WIDE_PUNCTUATION}]"
+# Chinese belongs to a URL where it opens a part of the path; anywhere else the sentence goes on.
+_URL_BODY = (
+    rf"(?:(?![,;]https?://){_PLAIN}|\((?:{_PLAIN}|[{_HAN}])*+\)|\[[a-z_]*\](?==)"
+    rf"|(?<=[/=#_+-])[{_HAN}](?:[{_HAN}]|{_PLAIN})*+)++"
+)
+ADDRESS = (
+    rf"(?i:https?://{_URL_BODY}|(?<![A-Za-z0-9./@])www\.[a-z0-9-]++\.{_URL_BODY}"
+    rf"|(?<![A-Za-z])arxiv(?::\s?|\s)\d{{4}}\.\d{{4,5}}(?:v\d+)?"
+    rf"|(?<![A-Za-z])doi(?:[:：]\s?|\s|\.org/)10\.\d{{4,9}}/{_URL_BODY}"
+    r"|(?<![A-Za-z])pmid:?\s?\d{6,9})"
+)
+_IDENTIFIERS = {
+    re.compile(r"arxiv[:\s]+(.+)", re.IGNORECASE): "https://arxiv.org/abs/",
+    re.compile(r"doi(?:\.org/|[:：\s]+)(.+)", re.IGNORECASE): "https://doi.org/",
+    re.compile(r"pmid[:\s]*(.+)", re.IGNORECASE): "https://pubmed.ncbi.nlm.nih.gov/",
+    re.compile(r"(www\..+)", re.IGNORECASE): "https://",
+}
+_WEB = re.compile(r"https?://[^\s/]", re.IGNORECASE)
+_LINK_TITLE = re.compile(r"""\s(?:"[^"]*"|'[^']*')\Z""")
+
+
+def without_closing_punctuation(address: str) -> str:
+    """A bare address, less the marks that belong to the sentence around it."""
+    return address.rstrip(".,;:!?'*\\")
+
+
+def url_of(written: str) -> str | None:
+    """The web address that a link's target or an identifier stands for, if any."""
+    target = _LINK_TITLE.sub("", " ".join(written.split()))
+    target = unescapeAll(target.removeprefix("<").removesuffix(">"))
+    if _WEB.match(target):
+        return target
+    for pattern, prefix in _IDENTIFIERS.items():
+        if found := pattern.fullmatch(target):
+            return prefix + found[1]
+    return None

@@ -1,0 +1,253 @@
+"""Give each citation a statement that can be checked alone, with the context that it needs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import islice, takewhile
+
+from fact_dagster.extract.document import Block
+from fact_dagster.extract.inline import is_wide
+from fact_dagster.extract.prose import Anchor, Prose
+from fact_dagster.extract.statements import LONGEST, Passage, Statement, tidy
+from fact_dagster.extract.words import count_words
+from fact_dagster.model import Span
+
+_LONGEST_CONTEXT = 200
+_MOST_GATHERED = 60  # rows or items that one citation can vouch for
+_MOST_STATEMENTS = 8
+_WHOLE_CLAIM = 12  # words; a shorter list item is read with the line that introduces it
+_PHRASE = 5  # words; anything shorter needs its heading too
+_NUMBERING = re.compile(
+    r"^(?:\d{1,2}(?:\.\d{1,2})+\.?\s|(?:\d{1,2}|[IVX]+|[A-Z])[.)]\s|[一二三四五六七八九十\d]+、)"
+)
+_OWN_LABEL = re.compile(r"[^:：.。]{2,60}(?=[:：])")
+
+
+class Claims:
+    """The statements of one document's blocks."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self._blocks = blocks
+        self._passages: dict[tuple[int, int], Passage] = {}
+        self._above: list[int | None] = []  # the nearest block with prose
+        self._heading: list[int | None] = []
+        self._lead: list[int | None] = []  # what introduces a list item, or heads a table's row
+        self._outline()
+        self._name = cache(self._name_of)
+        self._in_context = cache(self._with_context)
+        self._vouched = cache(self._vouched_from_below)
+        self._cell_claims = cache(self._claims_of_cell)
+
+    def passage(self, block: int, part: int) -> Passage:
+        if (block, part) not in self._passages:
+            self._passages[block, part] = Passage(self._blocks[block].parts[part])
+        return self._passages[block, part]
+
+    def for_anchor(self, block: int, part: int, anchor: Anchor) -> list[Statement]:
+        line = self._blocks[block].line
+        if self._blocks[block].parts[part].text:
+            return self.completed(block, part, self.passage(block, part).claim_for(anchor))
+        if line.kind in ("header", "row"):
+            return self._cell_claims(block, part)
+        above = self._above[block]
+        return [] if above is None else self._vouched(above, line.depth - line.item)
+
+    def completed(self, block: int, part: int, statement: Statement) -> list[Statement]:
+        """A passage's own words, with what its place in a table or a list adds to them."""
+        kind = self._blocks[block].line.kind
+        if kind == "header" or (kind == "row" and part <= self._key_column(block)):
+            return self._cell_claims(block, part)
+        if kind == "row":
+            return [replace(statement, text=self._cell_text(block, part, statement.text))]
+        return self._in_context(block, statement)
+
+    def _outline(self) -> None:
+        above = heading = header = None
+        leads: list[int] = []
+        for index, block in enumerate(self._blocks):
+            line = block.line
+            self._above.append(above)
+            self._heading.append(heading)
+            header = index if line.kind == "header" else header
+            while leads and self._blocks[leads[-1]].line.depth > line.depth - line.item:
+                leads.pop()
+            self._lead.append(header if line.kind == "row" else leads[-1] if leads else None)
+            if not any(part.text for part in block.parts):
+                continue
+            above = index
+            if line.kind == "heading":
+                heading, leads = index, []
+            elif line.kind == "text":
+                leads.append(index)
+
+    # Paragraphs, list items and headings
+
+    def _with_context(self, block: int, statement: Statement) -> list[Statement]:
+        line, prose = self._blocks[block].line, self._blocks[block].parts[0]
+        text, words = statement.text, count_words(statement.text)
+        is_last = statement.place.end > prose.origin[len(prose.text.rstrip()) - 1]
+        is_title = words < _WHOLE_CLAIM and (line.kind == "heading" or text[-1:] not in ".。")
+        if is_last and (text.endswith((":", "：")) or is_title):
+            if below := self._introduced_by(block, any_kind=text.endswith((":", "："))):
+                lead = _NUMBERING.sub("", text)
+                first, *rest = _gathered(below, lead)
+                return [replace(first, place=Span(statement.place.start, first.place.end)), *rest]
+        context = []
+        label = _OWN_LABEL.match(prose.text)
+        if label and words < 2 * _WHOLE_CLAIM and label[0].strip() not in text:
+            context.append(tidy(label[0]) if count_words(label[0]) < _PHRASE else "")
+        lead_in = self._lead[block]
+        while lead_in is not None and words < _WHOLE_CLAIM and self._introduces(lead_in, block):
+            context.insert(0, self._name(lead_in, 0))
+            words += count_words(context[0]) or 1
+            block, lead_in = lead_in, self._lead[lead_in]
+        heading = self._heading[block]
+        is_fragment = line.depth and words < _WHOLE_CLAIM and (label or text[-1:] not in ".。")
+        if heading is not None and (words < _PHRASE or is_fragment):
+            context.insert(0, self._name(heading, 0))
+        return [replace(statement, text=_labelled(*context, text))]
+
+    def _introduces(self, lead: int, block: int) -> bool:
+        text = self._blocks[lead].parts[0].text[-_LONGEST_CONTEXT:].rstrip()
+        is_deeper = self._blocks[block].line.depth > self._blocks[lead].line.depth
+        if text.endswith((":", "：")):
+            return is_deeper or lead == block - 1
+        is_label = count_words(text) < _WHOLE_CLAIM and text[-1:] not in ".。"
+        return is_label and (is_deeper or (lead == block - 1 and not self._blocks[block].line.item))
+
+    def _introduced_by(self, block: int, any_kind: bool) -> list[Statement]:
+        """The list, table or paragraph that a line leads into, less what has its own citations."""
+        line = self._blocks[block].line
+        following = range(block + 1, min(block + 1 + _MOST_GATHERED, len(self._blocks)))
+        if not following:
+            return []
+        first = self._blocks[block + 1].line
+        depth = 0 if line.kind == "heading" else line.depth
+        is_caption = any_kind or line.kind == "heading" or not line.item
+        if first.kind == "header" and is_caption:
+            return self._rows(block + 1)
+        if first.kind == "text" and first.depth > depth:
+            items = list(takewhile(lambda n: self._is_item(n, depth), following))
+            uncited = [n for n in items if not self._blocks[n].parts[0].anchors]
+            return self._whole(uncited or items[:1])
+        if first.kind == "text" and not first.item and (any_kind or line.kind == "heading"):
+            return self._whole([block + 1])
+        return []
+
+    def _is_item(self, block: int, deeper_than: int) -> bool:
+        line = self._blocks[block].line
+        return line.kind == "text" and line.depth > deeper_than
+
+    def _vouched_from_below(self, block: int, depth: int) -> list[Statement]:
+        """For citations on a line of their own: the paragraph, list or table above it."""
+        line, lead = self._blocks[block].line, self._lead[block]
+        if line.kind == "row" and lead is not None:
+            return _gathered(self._rows(lead), "")
+        if line.kind != "text":
+            return []
+        if line.depth <= depth:
+            return self._in_context(block, self.passage(block, 0).closing_claim())
+        upward = range(block, max(-1, block - _MOST_GATHERED), -1)
+        items = list(takewhile(lambda n: self._is_item(n, depth), upward))[::-1]
+        lead = self._lead[items[0]]
+        introduced = lead is not None and self._introduces(lead, items[0])
+        lead = lead if introduced else self._heading[block]
+        return _gathered(self._whole(items), "" if lead is None else self._name(lead, 0))
+
+    def _whole(self, blocks: Iterable[int]) -> list[Statement]:
+        passages = [self.passage(block, 0) for block in blocks]
+        return [passage.opening_claim() for passage in passages if passage.sentences]
+
+    def _name_of(self, block: int, part: int) -> str:
+        """A block or cell as context for another: its last sentence, kept short."""
+        parts = self._blocks[block].parts
+        if part >= len(parts) or not parts[part].text:
+            return ""
+        text = parts[part].text
+        if self._blocks[block].line.kind == "text":
+            text = text[slice(*self.passage(block, part).sentences[-1])]
+        return _NUMBERING.sub("", tidy(text[:_LONGEST_CONTEXT])).rstrip(":： ")
+
+    # Tables
+
+    def _key_column(self, row: int) -> int:
+        """The column that names the row: the first, unless that is empty or only counts rows."""
+        first = self._name(row, 0)
+        counts = not first or (first.isdigit() and len(first) < 3)
+        return int(counts and len(self._blocks[row].parts) > 2)
+
+    def _entry(self, row: int, column: int, value: str) -> str:
+        header = self._lead[row]
+        return (
+            _labelled("" if header is None else self._name(header, column), value) if value else ""
+        )
+
+    def _cell_text(self, row: int, column: int, value: str) -> str:
+        keys = [self._entry(row, n, self._name(row, n)) for n in range(self._key_column(row) + 1)]
+        return _listed([*keys, self._entry(row, column, value)])
+
+    def _claims_of_cell(self, block: int, column: int) -> list[Statement]:
+        """For a citation that names no one value: its row, or from a header, its column."""
+        header = block if self._blocks[block].line.kind == "header" else self._lead[block]
+        parts = self._blocks[block].parts
+        is_row_of_sources = len(parts) > 2 and not any(part.text for part in parts[1:])
+        if header is None or (header != block and not is_row_of_sources):
+            return self._row(block)
+        if column == 0:
+            return _gathered(self._rows(header), "")
+        cells = [
+            Statement(self._cell_text(row, column, self._name(row, column)), _place(prose))
+            for row in self._row_numbers(header)
+            for prose in self._blocks[row].parts[column : column + 1]
+            if prose.text
+        ]
+        return _gathered(cells, "")
+
+    def _row_numbers(self, header: int) -> Iterator[int]:
+        below = range(header + 1, min(header + 1 + _MOST_GATHERED, len(self._blocks)))
+        return takewhile(lambda row: self._blocks[row].line.kind == "row", below)
+
+    def _rows(self, header: int) -> list[Statement]:
+        return [statement for row in self._row_numbers(header) for statement in self._row(row)]
+
+    def _row(self, row: int) -> list[Statement]:
+        parts = enumerate(self._blocks[row].parts[:_MOST_GATHERED])
+        cells = [(column, prose) for column, prose in parts if prose.text]
+        if not cells:
+            return []
+        text = _listed(self._entry(row, n, tidy(prose.text[:LONGEST])) for n, prose in cells)
+        place = Span(_place(cells[0][1]).start, _place(cells[-1][1]).end)
+        return [Statement(text[: 2 * LONGEST], place)]
+
+
+def _place(prose: Prose) -> Span:
+    return prose.place(len(prose.text) - len(prose.text.lstrip()), len(prose.text.rstrip()))
+
+
+def _labelled(*parts: str) -> str:
+    *labels, text = parts
+    names = [label.rstrip(":： ") for label in labels if label]
+    return "".join(name + ("：" if is_wide(name[-1:]) else ": ") for name in names) + text
+
+
+def _listed(parts: Iterable[str]) -> str:
+    texts = [part for part in parts if part]
+    joints = [" " if text[-1] in ".。:：" else "; " for text in texts[:-1]]
+    return "".join(text + joint for text, joint in zip(texts, [*joints, ""], strict=False))
+
+
+def _gathered(statements: list[Statement], lead: str) -> list[Statement]:
+    """Rows or items, joined into as few statements as their length allows."""
+    groups: list[list[Statement]] = []
+    for statement in statements:
+        if not groups or sum(len(s.text) for s in [*groups[-1], statement]) > LONGEST:
+            groups.append([])
+        groups[-1].append(statement)
+    return [
+        Statement(
+            _labelled(lead, _listed(statement.text for statement in group)),
+            Span(group[0].place.start, group[-1].place.end),
+        )
+        for group in islice(groups, _MOST_STATEMENTS)
+    ]

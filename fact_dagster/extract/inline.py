@@ -1,0 +1,284 @@
+"""Inline Markdown as plain text that remembers where each character and citation came from."""
+
+import html
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fact_dagster.extract.addresses import ADDRESS, url_of, without_closing_punctuation
+from fact_dagster.extract.labels import labels_in, normal_label
+from fact_dagster.model import Span
+
+# A link's text may be part of the sentence. A token is a reference that only its maker can follow.
+Form = Literal["link", "address", "marker", "bare", "author", "token"]
+
+_LABEL = r"(?:\\[^\[\]]|[^\[\]]|\[[^\[\]]*+\])*+"
+_TARGET = r"(?:<[^<>]*+>|(?:\\.|[^()]|\((?:[^()]|\([^()]*+\))*+\))*+|[^\s)\[]*+)"
+_HTML_TAGS = (
+    "a|abbr|b|big|blockquote|br|center|cite|code|del|details|div|em|figcaption|figure|font|h[1-6]"
+    "|hr|i|img|ins|li|mark|ol|p|s|section|small|span|strong|sub|summary|sup|table|tbody|td|th"
+    "|thead|tr|u|ul"
+)
+# No alternative reads past the next opener of its own kind, which keeps the scan linear.
+_TOKEN = re.compile(
+    r"(?=[`!\[\\<【［〔*_~&$^:\n\v\u200b\u00ad\ue200hHwWaAdDpPcft])(?:"
+    + "|".join(
+        [
+            r"(?P<code>(?<!`)(?P<ticks>`{1,3}+)(?P<literal>[^`]++)(?P=ticks))",
+            rf"(?P<image>!\[(?![\d^][\d_]*\](?!\()){_LABEL}\](?:\({_TARGET}\)|\[[^\[\]]*+\]))",
+            r"(?P<widget>\ue200(?P<widget_name>[a-z_]*)(?P<widget_body>[^\ue200\ue201]*+)\ue201)",
+            r"(?P<token>(?:(?:file)?cite|(?<![a-z]))(?:turn\d+[a-z]+\d+)++"
+            r"|:contentReference\[oaicite:\d+\](?:\{index=\d+\})?)",
+            rf"(?P<link>\[(?P<label>{_LABEL})\]\((?P<target>{_TARGET})\))",
+            r"(?P<anchor>(?i:<a\s[^<>]{0,300}?href=[\"']?(?P<href>[^\"'<>\s]++)[^<>]*+>"
+            r"(?P<anchor_text>(?:[^<]|<(?!/?a\b))*+)</a>))",
+            r"(?P<raised><sup>(?P<sup>[^<]{1,60})</sup>|\$\^\{?(?P<tex>[\d,\[\] -]{1,40})\}?\$"
+            r"|\^(?P<caret>\[?\d[\d, -]{0,40}\]?)\^|\^(?P<open_caret>\[\d[\d, -]{0,40}\]))",
+            r"(?P<bracket>\\?[\[【［〔]\[?(?P<inside>[^\[\]【】［］〔〕]{1,400}+)[\]】］〕]\]?)",
+            r"(?P<math>\$\$[^$]++\$\$|\$(?=[^$]{0,80}[\\_={])(?![\s\d])(?:(?!\[\^|://)[^$]){1,120}"
+            r"(?<!\s)\$(?!\d))",
+            r"(?P<autolink><https?://[^<>\s]++>)",
+            rf"(?P<address>{ADDRESS})",
+            rf"(?P<tag>(?i:</?(?P<tag_name>{_HTML_TAGS})(?:\s[a-z-]+=[^<>]*+|\s?/)?>))",
+            r"(?P<escape>\\[!-/:-@\[-`{-~])",
+            r"(?P<entity>&#?\w{1,10};)",
+            r"(?P<emphasis>\*++|_++|~~)",
+            r"(?P<line_end>\\?\v?\n\s*+)",
+            r"(?P<unseen>[\u200b\u00ad]|\\\Z)",
+        ]
+    )
+    + ")"
+)
+_REFERENCE = re.compile(r"\[([^\[\]]{0,100})\]")
+_ENTITY_NAME = re.compile(r'\["[^"]*",\s*"([^"]*)"')
+_INTERVAL_LEAD = re.compile(r"(?:∈|=|\binterval|\brange of|\bshape|区间为?|范围[为是])\s?\Z")
+_POWER_BASE = re.compile(
+    r"(?:(?<![\d.,])\d{1,3}|\d\.\d+|(?<![A-Za-z'’])(?:[A-Za-zα-ω]|[kcmnµμd]m|ft|mi|mc|sec))\Z"
+)
+_LINE_BREAKS = {"br", "p", "div", "li", "tr", "hr", "summary", *(f"h{n}" for n in range(1, 7))}
+_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A citation as it stands in the plain text. It has a URL, or labels to look up."""
+
+    form: Form
+    start: int
+    end: int
+    written: str
+    url: str | None = None
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Inline:
+    text: str = ""
+    origin: list[int] = field(default_factory=list)  # each character's offset in the report
+    marks: list[Mark] = field(default_factory=list)
+
+
+def read_inline(text: str, span: Span, definitions: Mapping[str, str] | None = None) -> Inline:
+    """`definitions` gives the URLs of reference-style links, by label."""
+    scanner = _Scanner(text, definitions or {})
+    scanner.scan(*span)
+    return Inline("".join(scanner.parts), scanner.origin, scanner.marks)
+
+
+def is_power(before: str) -> bool:
+    """Whether a raised number after this text is an exponent, as in 10⁶ or m²."""
+    return _POWER_BASE.search(before[-8:]) is not None
+
+
+def is_wide(character: str) -> bool:
+    return "\u2e80" <= character <= "\u9fff" or "\uff00" <= character <= "\uffef"
+
+
+class _Scanner:
+    def __init__(self, text: str, definitions: Mapping[str, str]) -> None:
+        self.text = text
+        self.definitions = definitions
+        self.parts: list[str] = []
+        self.origin: list[int] = []
+        self.marks: list[Mark] = []
+        self.in_link = False
+        self.end = 0
+
+    def scan(self, at: int, end: int) -> None:
+        while token := _TOKEN.search(self.text, at, end):
+            self.end = end
+            self.copy(at, token.start())
+            at = _HANDLERS[token.lastgroup or ""](self, token) or token.end()
+        self.copy(at, end)
+
+    def copy(self, start: int, end: int) -> None:
+        self.parts.append(self.text[start:end].replace("\n", " "))
+        self.origin += range(start, end)
+
+    def put(self, text: str, at: int) -> None:
+        self.parts.append(text)
+        self.origin += [at] * len(text)
+
+    def mark(
+        self, form: Form, start: int, end: int, url: str | None = None, labels: tuple[str, ...] = ()
+    ) -> None:
+        first = len(self.origin)
+        self.copy(start, end)
+        if not self.in_link:
+            written = " ".join(self.text[start:end].split())
+            self.marks.append(Mark(form, first, len(self.origin), written, url, labels))
+
+    def link_text(self, label: Span, url: str | None) -> None:
+        if self.in_link:
+            self.copy(*label)
+            return
+        first, self.in_link = len(self.origin), url is not None
+        self.scan(*label)
+        self.in_link = False
+        if url:
+            self.marks.append(Mark("link", first, len(self.origin), url, url))
+
+    def before(self, token: re.Match[str]) -> str:
+        return self.text[max(0, token.start() - 12) : token.start()]
+
+    # A handler returns where to go on, if that is not the token's end.
+
+    def skip(self, token: re.Match[str]) -> None:
+        pass
+
+    def code(self, token: re.Match[str]) -> None:
+        self.copy(*token.span("literal"))
+
+    def math(self, token: re.Match[str]) -> None:
+        self.copy(*token.span())
+
+    def token(self, token: re.Match[str]) -> None:
+        self.mark("token", *token.span())
+
+    def widget(self, token: re.Match[str]) -> None:
+        if token["widget_name"].endswith("cite"):
+            self.mark("token", *token.span())
+        elif name := _ENTITY_NAME.search(token["widget_body"]):
+            self.put(name[1], token.start())
+
+    def link(self, token: re.Match[str]) -> int | None:
+        url = url_of(token["target"])
+        labels = () if url else labels_in(token["label"].strip("[]\\"))
+        if not labels:
+            self.link_text(Span(*token.span("label")), url)
+            is_remark = not url and not re.fullmatch(r"[!-~]*", token["target"])
+            return token.end("label") + 1 if is_remark else None
+        end = token.end() if token["target"].startswith("#") else token.end("label") + 1
+        self.mark("marker", token.start(), end, labels=labels)
+        return end
+
+    def anchor(self, token: re.Match[str]) -> None:
+        url = url_of(token["href"])
+        if not url and (labels := labels_in(re.sub(r"</?sup>|[\[\]]", "", token["anchor_text"]))):
+            self.mark("marker", *token.span(), labels=labels)
+        else:
+            self.link_text(Span(*token.span("anchor_text")), url)
+
+    def raised(self, token: re.Match[str]) -> int | None:
+        inside = token["sup"] or token["tex"] or token["caret"] or token["open_caret"]
+        labels = labels_in(re.sub(r"\]\s?,?\s?\\?\[", ",", inside).strip("[]()\\ "))
+        if labels and ("[" in inside or not is_power(self.before(token))):
+            self.mark("marker", *token.span(), labels=labels)
+        elif re.fullmatch(r"[\d+−-]+", inside):
+            self.put(inside.translate(_RAISED), token.start())
+        elif token["sup"]:
+            return token.start("sup")
+        else:
+            self.copy(*token.span())
+        return None
+
+    def bracket(self, token: re.Match[str]) -> int:
+        inside, start, end = token["inside"], token.start(), token.end()
+        if token[0].count("[") != token[0].count("]"):
+            if token[0].count("[") > token[0].count("]"):
+                self.put("[", start)
+                return self.text.index("[", start) + 1
+            end -= 1
+        labels = labels_in(inside)
+        if labels and self.is_marker(token, labels):
+            self.mark("marker", start, end, labels=labels)
+            return end
+        if inside == "cite_start":
+            return end
+        reference = _REFERENCE.match(self.text, end, self.end)
+        if reference and (url := self.definitions.get(normal_label(reference[1] or inside))):
+            self.link_text(Span(*token.span("inside")), url)
+            return reference.end()
+        if url := self.definitions.get(normal_label(inside)):
+            self.link_text(Span(*token.span("inside")), url)
+            return end
+        self.copy(start + (token[0][0] == "\\"), token.start("inside"))
+        return token.start("inside")
+
+    def is_marker(self, token: re.Match[str], labels: tuple[str, ...]) -> bool:
+        """Years, intervals and indices stand in brackets too."""
+        inside = token["inside"]
+        if "†" in inside or not inside.lstrip()[:1].isdigit():
+            return True
+        if labels[0] == "0" or any(len(label.partition("-")[0]) > 3 for label in labels):
+            return labels[0] in self.definitions
+        return not (len(labels) > 1 and _INTERVAL_LEAD.search(self.before(token)))
+
+    def autolink(self, token: re.Match[str]) -> None:
+        self.mark("address", token.start() + 1, token.end() - 1, url_of(token[0]))
+
+    def address(self, token: re.Match[str]) -> int:
+        written = without_closing_punctuation(token[0])
+        end = token.start() + len(written)
+        if url := url_of(written):
+            self.mark("address", token.start(), end, url)
+        else:
+            self.copy(token.start(), end)
+        return end
+
+    def tag(self, token: re.Match[str]) -> None:
+        name = token["tag_name"].lower()
+        if name in _LINE_BREAKS:
+            self.put("\n\n", token.start())
+        elif name in ("td", "th"):
+            self.put(" ", token.start())
+
+    def escape(self, token: re.Match[str]) -> None:
+        self.copy(token.start() + 1, token.end())
+
+    def entity(self, token: re.Match[str]) -> None:
+        self.put(html.unescape(token[0]), token.start())
+
+    def emphasis(self, token: re.Match[str]) -> None:
+        left, right = self.before(token)[-1:], self.text[token.end() : token.end() + 1]
+        inside_word = (left + right).isascii() and left.isalnum() and right.isalnum()
+        spaced = left == right == " " and len(token[0]) == 1
+        if spaced or (inside_word and token[0] != "**"):
+            self.copy(*token.span())
+
+    def line_end(self, token: re.Match[str]) -> None:
+        left, right = self.before(token)[-1:], self.text[token.end() : token.end() + 1]
+        if not (is_wide(left) and is_wide(right)):
+            self.put(" ", token.start())
+
+
+_HANDLERS = {
+    "code": _Scanner.code,
+    "image": _Scanner.skip,
+    "widget": _Scanner.widget,
+    "token": _Scanner.token,
+    "link": _Scanner.link,
+    "anchor": _Scanner.anchor,
+    "raised": _Scanner.raised,
+    "bracket": _Scanner.bracket,
+    "math": _Scanner.math,
+    "autolink": _Scanner.autolink,
+    "address": _Scanner.address,
+    "tag": _Scanner.tag,
+    "escape": _Scanner.escape,
+    "entity": _Scanner.entity,
+    "emphasis": _Scanner.emphasis,
+    "line_end": _Scanner.line_end,
+    "unseen": _Scanner.skip,
+}

@@ -1,0 +1,45 @@
+"""The labels that a marker such as [1, 3-5] or [^note] stands for."""
+
+import re
+import unicodedata
+
+_LONGEST_RANGE = 50
+_PREFIX = (
+    r"(?:sources?|src|refs?|references?|cite|citations?|doc(?:ument)?|web(?:page)?|news|post|page"
+    r"|id|s|r|来源|资料|文献|参考(?:文献|资料)?|引用|注)[\s.:_#-]{0,3}"
+)
+_PART = re.compile(rf"\^?(?:{_PREFIX})?(\d{{1,9}})(?:\s?[-–—~]\s?(\d{{1,9}}))?\^?")
+_LOCATOR = re.compile(r"(?::\d+)?[†‡].*|,\s?(?:pp?\.|sec\.|ch\.|§).*", re.DOTALL)
+_SEPARATOR = re.compile(r"[,;、&]|\band\b|(?<=\d) (?=\d)")
+_FOOTNOTE = re.compile(r"\^([^\s^]+)\^?")
+
+
+def normal_label(written: str) -> str:
+    """One spelling for a label, whether a marker or the source list wrote it."""
+    label = _folded(written)
+    if (part := _PART.fullmatch(label)) and not part[2]:
+        return str(int(part[1]))
+    return label.strip("^")
+
+
+def labels_in(marker: str) -> tuple[str, ...]:
+    """The labels in what stands between a marker's brackets; none if it is not a marker."""
+    text = _folded(marker)
+    if "†" not in text and len(text) > 400:
+        return ()
+    labels: list[str] = []
+    for piece in _SEPARATOR.split(_LOCATOR.sub("", text)):
+        part = _PART.fullmatch(piece.strip())
+        if not part:
+            return (note[1],) if (note := _FOOTNOTE.fullmatch(text)) else ()
+        first, last = int(part[1]), int(part[2] or part[1])
+        if 0 <= last - first < _LONGEST_RANGE:
+            labels += map(str, range(first, last + 1))
+        else:
+            labels.append(f"{first}-{last}")
+    return tuple(dict.fromkeys(labels))
+
+
+def _folded(written: str) -> str:
+    text = unicodedata.normalize("NFKC", written).replace("\\", "").replace("−", "-")
+    return " ".join(text.casefold().split())

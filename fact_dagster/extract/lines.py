@@ -1,0 +1,210 @@
+"""A report's lines of text, each with its part in the Markdown structure and its place."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from fact_dagster.model import Span
+
+# An attribution names the sources of what stands above it, as in "Source: ..." under a table.
+Kind = Literal["heading", "text", "header", "row", "attribution"]
+
+# Only the block rules run: inline tokens carry no offsets, which every citation needs.
+_PARSER = (
+    MarkdownIt("zero", {"maxNesting": 100})
+    .enable(["fence", "heading", "lheading", "hr", "list"])
+    .disable(["inline", "text_join"])
+)
+_DEEPEST_INDENT = 32
+
+_HIDDEN_TAGS = "think|thinking|thought|reasoning|script|style"
+_HIDDEN = re.compile(
+    rf"(?<!`)<({_HIDDEN_TAGS})(?: [^<>]*)?>(?:(?!<\1[ >]).)*?</\1>|<!--(?:(?!<!--).)*?-->"
+    r"|\A---\n(?:[\w-]+:[^\n]*\n(?:[ -]++[^\n-][^\n]*\n)*+)++---$",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
+)
+_LONE_REASONING_TAG = re.compile(r"\A\s*<think>.*|\A.*(?<!`)</think>", re.DOTALL)
+_WRAPPER = re.compile(r"\A\s*+(`{3,}+(?:markdown|md)) *\n.*\n(`{3,}+)\s*+\Z", re.DOTALL)
+_QUOTE_MARKS = re.compile(r"^(?: *+>(?![\d=]))++", re.MULTILINE)
+_STACKED_BULLETS = re.compile(r"^((?:[-+*]|\d{1,9}[.)]) ++)(?:(?:[-+*]|\d{1,9}[.)])(?: ++|$))++")
+_DRAWN_BULLET = re.compile(r"^[•◦▪●○■·‣]\s*")
+_DRAWN_RULE = re.compile(r"[-*_ ]{3,}")
+_CODE = re.compile(r"\w\s?[-+*]?= ?\S|[{};]$|^(?:def|for|if|import|return|print)\b|\w\(.*\)$")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+")
+_CELL = re.compile(r"(?:\[[^\[\]]*+\]\([^\s|]*\)|\\.|`[^`]{1,80}`|[^|])*+")
+_BOLD_LINE = re.compile(r"\*\*[^*]+\*\*[:：]?")
+_SENTENCE_GOES_ON = re.compile(r"[,，、;；.。!?！？][\"”’)*]*(?: ?\[[^\[\]]{1,12}\]|\d{1,3})*$")
+_ADDRESS = re.compile(r"https?://\S+")
+_WIDER_THAN_WRAPPED = 130
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A line, or after `join_wrapped` a paragraph, without its list or heading marks."""
+
+    kind: Kind
+    start: int
+    end: int
+    depth: int = 0  # a heading's level, or how many lists stand around it
+    first: bool = True  # in its paragraph
+    item: bool = False  # it opens a list item
+    number: str = ""  # of that item
+
+
+def read_lines(report: str) -> tuple[str, list[Line]]:
+    """The report with all that a reader never sees blanked out in place, and its lines."""
+    text = _visible(report)
+    rows = text.split("\n")
+    starts = [0, *accumulate(len(row) + 1 for row in rows)]
+    tokens = _parse([_tamed(row) for row in rows])
+    lines: list[Line] = []
+    numbers: list[int] = []
+    item, number = False, ""
+    for index, token in enumerate(tokens):
+        if token.type.endswith("list_open"):
+            numbers.append(-1)
+        elif token.type.endswith("list_close"):
+            numbers.pop()
+            item, number = False, ""
+        elif token.type == "list_item_open":
+            item, number = True, ""
+            if token.info:
+                # Markdown lets every item be written "1.".
+                written = int(token.info)
+                numbers[-1] = numbers[-1] + 1 if written == 1 <= numbers[-1] else written
+                number = str(numbers[-1])
+        elif token.type == "inline" and token.map and token.content:
+            spans = list(_content_spans(token.content, token.map[0], rows, starts))
+            opener = tokens[index - 1]
+            if (
+                opener.type == "heading_open"
+                and len(spans) == 1
+                and not _is_ruled_off(token, opener)
+            ):
+                lines.append(Line("heading", *spans[0], depth=int(opener.tag[1])))
+            elif numbers or not _is_indented_code(rows[token.map[0] : token.map[1]]):
+                lines += _paragraph(
+                    text, spans, Line("text", 0, 0, len(numbers), True, item, number)
+                )
+            item, number = False, ""
+    return text, lines
+
+
+def cells_of(text: str, row: Line) -> list[Span]:
+    cells = []
+    at = row.start + (text[row.start] == "|")
+    while at < row.end and (cell := _CELL.match(text, at, row.end)):
+        cells.append(Span(*cell.span()))
+        at = cell.end() + 1
+    return cells
+
+
+def join_wrapped(text: str, lines: list[Line]) -> list[Line]:
+    """Paragraphs, made of the lines that only wrapping has parted."""
+    joined: list[Line] = []
+    for index, line in enumerate(lines):
+        above = lines[index - 1]
+        if index and not line.first and _is_wrapped(text, above, line, joined[-1].start):
+            joined[-1] = replace(joined[-1], end=line.end)
+        else:
+            joined.append(line)
+    return joined
+
+
+def _visible(report: str) -> str:
+    def blank(match: re.Match[str]) -> str:
+        return "\n".join(" " * len(row) for row in match[0].split("\n"))
+
+    text = report.replace("\r\n", "\v\n").replace("\r", "\n").replace("\0", " ")
+    text = _LONE_REASONING_TAG.sub(blank, _HIDDEN.sub(blank, text.replace("\ufeff", " ")))
+    if wrapper := _WRAPPER.match(text):
+        for start, end in wrapper.span(1), wrapper.span(2):
+            text = text[:start] + " " * (end - start) + text[end:]
+    # The parser's own rule for quotes takes quadratic time on some texts.
+    return _QUOTE_MARKS.sub(blank, text)
+
+
+def _tamed(row: str) -> str:
+    """The row as the parser gets it. Nesting is capped, since it drops all that lies too deep."""
+    content = row.strip()
+    indent = len(row[: len(row) - len(row.lstrip())].expandtabs(4))
+    if not _DRAWN_RULE.fullmatch(content):
+        content = _STACKED_BULLETS.sub(r"\1", _DRAWN_BULLET.sub("- ", content))
+    return " " * min(indent, _DEEPEST_INDENT) + content
+
+
+def _parse(rows: list[str]) -> list[Token]:
+    tokens = _PARSER.parse("\n".join(rows))
+    last = tokens[-1] if tokens else None
+    if last and last.type == "fence" and last.map:
+        first_row, end_row = last.map
+        if not rows[end_row - 1].lstrip().startswith(last.markup):
+            # A fence that nobody closed would hide the rest of the report, sources and all.
+            rows[first_row] = ""
+            return _PARSER.parse("\n".join(rows))
+    return tokens
+
+
+def _content_spans(content: str, first: int, rows: list[str], starts: list[int]) -> Iterator[Span]:
+    for number, part in enumerate(content.split("\n"), first):
+        part = part.strip()
+        if part and (column := rows[number].rfind(part)) >= 0:
+            yield Span(starts[number] + column, starts[number] + column + len(part))
+
+
+def _is_ruled_off(inline: Token, opener: Token) -> bool:
+    """Text with a rule right under it, which Markdown alone would take for a heading."""
+    return opener.markup == "-" and bool(re.search(r"[.。\[]|://", inline.content))
+
+
+def _is_indented_code(rows: list[str]) -> bool:
+    """Plain text indents its prose too, so indentation alone does not make code."""
+    return all(row.startswith(("    ", "\t")) for row in rows) and any(
+        _CODE.search(row.strip()[:200]) and "://" not in row and row.rstrip()[-1] not in ".。"
+        for row in rows
+    )
+
+
+def _paragraph(text: str, spans: list[Span], first: Line) -> Iterator[Line]:
+    """The lines of one paragraph, where tables count even if their columns do not add up."""
+    is_rule = [bool(_TABLE_RULE.fullmatch(text[start:end])) for start, end in spans] + [False]
+    kind: Kind = "text"
+    for index, (start, end) in enumerate(spans):
+        if is_rule[index]:
+            continue
+        above = kind
+        if "|" not in text[start:end]:
+            kind = "text"
+        elif is_rule[index + 1] and above == "text":
+            kind = "header"
+        elif above != "text":
+            kind = "row"
+        if index == 0:
+            yield replace(first, kind=kind, start=start, end=end)
+        else:
+            yield Line(kind, start, end, first.depth, first=kind != "text" or above != "text")
+
+
+def _is_wrapped(text: str, above: Line, line: Line, paragraph_start: int) -> bool:
+    gap = text[above.end : line.start].replace("\v", "")
+    if gap.strip() or above.kind != line.kind:
+        return False
+    upper, lower = text[above.start : above.end], text[line.start : line.end]
+    if lower[0].islower() and not lower.startswith(("http", "www.")):
+        return True
+    if gap.startswith("  ") or upper.endswith("\\"):
+        return False
+    if above.start == paragraph_start and _BOLD_LINE.fullmatch(upper):
+        return not lower[0].isalnum() and lower[0] != "*"
+    if _SENTENCE_GOES_ON.search(upper[-60:]) or not lower[0].isalnum():
+        return True
+    return max(_width(upper), _width(lower)) < _WIDER_THAN_WRAPPED
+
+
+def _width(line: str) -> int:
+    return len(_ADDRESS.sub("", line).encode("gb18030", "replace"))

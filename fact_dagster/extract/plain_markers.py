@@ -1,0 +1,194 @@
+"""Citations that look like ordinary text: bare numbers, (1), superscripts, and author with year."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from fact_dagster.extract.inline import Inline, Mark, is_power, is_wide
+from fact_dagster.extract.labels import labels_in
+from fact_dagster.extract.sources import Sources
+
+_NUMBERS = r"[1-9]\d{0,2}(?:,\s?[1-9]\d?(?!\d)|, [1-9]\d\d)*"
+_AFTER_STOP = re.compile(
+    rf"(?:(?<=[.!?])|(?<=[.!?][\"”’)])|(?<=[^\W\d][:;,\"”]))({_NUMBERS})(?=\s|$)"
+    rf"|(?<=[。！？])({_NUMBERS})(?=\s|$)"
+)
+_AFTER_SPACE = re.compile(rf"(?<=\S )({_NUMBERS})(?=[,;:)]?(?:\s|$)|\.(?!\d)|\)|[。，；、）])")
+_AFTER_CHINESE = re.compile(r"(?<=[\u3400-\u9fff”）])([1-9]\d{0,2})(?=[。；])")
+_IN_PARENTHESES = re.compile(r"[(（](\d{1,3}(?:\s?[,，–-]\s?\d{1,3})*)[)）]")
+_RAISED = re.compile(r"[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?:[,˒⁻] ?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*)*(?![⁺⁻])|(?<=\^)\d{1,3}\b")
+_ONLY_NUMBERS = re.compile(rf"\s*({_NUMBERS})\s*")
+
+# Before a number that counts, measures or names something.
+_TAKES_A_NUMBER = re.compile(
+    r"(?:\b(?:of|to|in|at|by|on|for|from|with|and|or|than|about|around|over|under|nearly|almost"
+    r"|approximately|roughly|only|just|between|the|a|an|all|is|are|was|were|be|has|have|had|as"
+    r"|least|most|top|first|last|next|these|those|within|after|before|up|per|reach\w*|exceed\w*"
+    r"|tables?|fig(?:ure)?s?\.?|sec(?:tion)?s?\.?|chapter|part|step|stage|phase|level|tier|type|class"
+    r"|grade|version|v|no\.|number|page|pp?\.|eq(?:uation)?\.?|ages?|aged|day|week|year|area|zone"
+    r"|group|objective|option|scenario|case|article|rule|item|generation|gen|series|rank|score|vs\.?"
+    r"|e\.g\.,?|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept(?:ember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|usd|eur|rmb)|[-+=<>~≈±×/$€£¥–,:;&≤≥第为约达到至是了])\s?\Z",
+    re.IGNORECASE,
+)
+_CAPITALIZED = re.compile(r"(?<![\w-])[A-Z][a-z]+ \Z")
+# After a number that counts nothing: the sentence goes on with its verb or next phrase.
+_GOES_ON = re.compile(
+    r" (?:\((?!\d)|(?:and|or|but|is|are|was|were|has|have|had|can|could|may|might|will|would|with"
+    r"|which|that|while|whereas|for|in|on|as|using|through|via|due|also|offers?|provides?|suggests?"
+    r"|shows?|highlights?|underscores?|demonstrates?|indicates?|requires?|allows?|enables?"
+    r"|represents?|remains?|to|from|by)\b(?! \d))"
+)
+_ABBREVIATION = re.compile(r"\b(?:no|fig|vol|pp?|v|ver|sec|eq|ch|art|rs)\.\Z", re.IGNORECASE)
+_ENDS_A_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d\.\Z|\d\.\d+\.\Z")
+
+_NAME = r"[A-Z\u3400-\u9fff][^,，;；()（）\d]{1,60}?"
+_YEAR = r"(?:19|20)\d\d[a-z]?|n\.d\."
+_AUTHOR_INSIDE = re.compile(
+    rf"(?<=[(（\[;；]) ?(?:see |e\.g\., )?({_NAME})[,，]? ?({_YEAR})(?:, pp?\. ?[\d–-]+)?(?=[)）\];；])"
+)
+_YEAR_ALONE = re.compile(rf"[(（]({_YEAR})[)）]")
+_COAUTHORS = re.compile(r" et al\.?.*| (?:and|&) .*|[等和与、].*")
+_FEWEST_WITHOUT_A_LIST = 5
+
+_Finder = Callable[[str, Sources], Iterator[Mark]]
+
+
+def add_plain_markers(
+    inlines: Sequence[Inline], cited_cells: Iterable[Inline], sources: Sources
+) -> None:
+    """Add the marks of the one plain style that the report cites in, if it does.
+
+    A number is taken for a citation only where that style explains more of the source list than
+    the report's unmistakable markers do.
+    """
+    sure = [mark for inline in inlines for mark in inline.marks]
+    to_beat = len({label for mark in sure for label in mark.labels})
+    linked = len({mark.url for mark in sure if mark.url})
+    best: _Finder | None = None
+    for finder in (_after_stops, _raised, _in_parentheses) if sources.by_label or not sure else ():
+        found = [mark for inline in inlines for mark in _new(inline, finder(inline.text, sources))]
+        labels = {label for mark in found for label in mark.labels}
+        if sources.by_label:
+            labels &= sources.by_label.keys()
+        elif finder is _in_parentheses or len(found) < _FEWEST_WITHOUT_A_LIST:
+            continue
+        if len(labels) > max(to_beat, linked // 2):
+            best, to_beat = finder, len(labels)
+    finders = [best] if best else []
+    if best is _after_stops and sources.by_label:
+        finders.append(_inside_sentences)
+        for cell in cited_cells:
+            if not cell.marks and (numbers := _ONLY_NUMBERS.fullmatch(cell.text)):
+                cell.marks.append(_mark(numbers))
+    if sources.by_author:
+        finders.append(_authors)
+    for finder in finders:
+        for inline in inlines:
+            inline.marks += _new(inline, finder(inline.text, sources))
+            inline.marks.sort(key=lambda mark: mark.start)
+
+
+def _new(inline: Inline, marks: Iterator[Mark]) -> list[Mark]:
+    """Those that overlap none of the marks that the text has already."""
+    ends = [mark.end for mark in inline.marks]
+    return [
+        mark
+        for mark in marks
+        if (n := bisect_right(ends, mark.start)) == len(ends) or inline.marks[n].start >= mark.end
+    ]
+
+
+def _mark(found: re.Match[str]) -> Mark:
+    group = found.lastindex or 0
+    return Mark("bare", *found.span(group), found[group], labels=labels_in(found[group]))
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(0, found.start() - 20) : found.start()]
+
+
+def _is_listed(mark: Mark, sources: Sources) -> bool:
+    return bool(mark.labels) and all(label in sources.by_label for label in mark.labels)
+
+
+def _after_stops(text: str, sources: Sources) -> Iterator[Mark]:
+    for found in _AFTER_STOP.finditer(text):
+        before, after = _before(found), text[found.end() : found.end() + 3].strip()
+        mark = _mark(found)
+        if len(before) < 3 or before[-2].isspace() or _ABBREVIATION.search(before):
+            continue
+        if before[-2].isdigit():
+            # "in 2021.4 The" and "was 0.55.4 The" are no decimals; "rose 2.5 GW" is one.
+            opens_sentence = not after or after.istitle()
+            if not (_ENDS_A_YEAR.search(before) and opens_sentence and _is_listed(mark, sources)):
+                continue
+            if re.search(r"(?:version|release|section|v)\s?[\d.]+\Z", before, re.IGNORECASE):
+                continue
+        elif after[:1].islower() and not _is_listed(mark, sources):
+            continue
+        yield mark
+    for found in _AFTER_CHINESE.finditer(text):
+        if _is_listed(_mark(found), sources) and not _TAKES_A_NUMBER.search(_before(found)):
+            yield _mark(found)
+    for found in _AFTER_SPACE.finditer(text):
+        if is_wide(text[found.start() - 2]) and is_wide(text[found.end() : found.end() + 1]):
+            if _is_listed(_mark(found), sources) and not _TAKES_A_NUMBER.search(_before(found)):
+                yield _mark(found)
+
+
+def _inside_sentences(text: str, sources: Sources) -> Iterator[Mark]:
+    """A number after a space, where it can be no quantity: "as in trials 12, the yield..."."""
+    for found in _AFTER_SPACE.finditer(text):
+        before, after = _before(found), text[found.end() : found.end() + 16]
+        if _TAKES_A_NUMBER.search(before) or not _is_listed(_mark(found), sources):
+            continue
+        # "Apollo 11" and "Llama 3" are names, and their numbers are small.
+        is_name = _CAPITALIZED.search(before) and len(found[1]) == 1
+        if is_name or (after[:1] == ":" and _CAPITALIZED.search(before)):
+            continue
+        # At a sentence's end, this style puts its number after the stop.
+        if after[:1] != "." and (after[:1] != " " or not after.strip() or _GOES_ON.match(after)):
+            yield _mark(found)
+
+
+def _raised(text: str, sources: Sources) -> Iterator[Mark]:
+    for found in _RAISED.finditer(text):
+        caret = found[0].isascii()
+        before = _before(found).removesuffix("^")
+        starts_word = not before[-1:].strip() and text[found.end() : found.end() + 1].isalpha()
+        if not (is_power(before) or starts_word or before.endswith(("⁻", "⁺", "⁰"))):
+            labels = labels_in(found[0].replace("˒", ","))
+            yield Mark("marker", found.start() - caret, found.end(), found[0], labels=labels)
+
+
+def _in_parentheses(text: str, sources: Sources) -> Iterator[Mark]:
+    """Not "(1) this and (2) that", where the number goes before what it numbers."""
+    for found in _IN_PARENTHESES.finditer(text):
+        before, after = _before(found).rstrip(), text[found.end() : found.end() + 4].strip()
+        closes = (
+            not after or after[0] in ".,;。，；(（" or (before[-1:] == "." and after[0].isupper())
+        )
+        mark = Mark("marker", *found.span(), found[0], labels=labels_in(found[1]))
+        if before and closes and _is_listed(mark, sources) and not _TAKES_A_NUMBER.search(before):
+            yield mark
+
+
+def _authors(text: str, sources: Sources) -> Iterator[Mark]:
+    for found in _AUTHOR_INSIDE.finditer(text):
+        for name in found[1], _COAUTHORS.sub("", found[1]):
+            if (key := (name.casefold().strip(), found[2])) in sources.by_author:
+                yield Mark("author", *found.span(), found[0].strip(), sources.by_author[key])
+                break
+    for found in _YEAR_ALONE.finditer(text):
+        before = text[max(0, found.start() - 50) : found.start()].strip()
+        words = re.sub(r" et al\.?|['’]s|等人?$", "", before).casefold().split()
+        names = [*words[-3:-2] * (words[-2:-1] in (["and"], ["&"])), *words[-1:]]
+        for name in [
+            *names,
+            *(word[-n:] for word in words[-1:] if is_wide(word[-1]) for n in (3, 2)),
+        ]:
+            if (name, found[1]) in sources.by_author:
+                url = sources.by_author[name, found[1]]
+                yield Mark("author", found.end(), found.end(), f"{name.title()} {found[0]}", url)
+                break

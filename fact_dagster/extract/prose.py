@@ -1,0 +1,186 @@
+"""Take the citations out of a text, so that what is left reads as the author's sentences."""
+
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, field
+
+from fact_dagster.extract.inline import Inline, Mark, is_wide
+from fact_dagster.extract.labels import labels_in
+from fact_dagster.extract.words import SOURCE_LABEL, count_words
+from fact_dagster.model import Span
+from fact_dagster.urls import host_of
+
+_REACH = 70
+_BETWEEN_MARKS = re.compile(r"[\s,;，、；|/·–-]*(?:(?:and|&|和|及|以及)\s*)?|[\])]\s?,?\s?[\[(]")
+_POINTER = (
+    rf"(?:{SOURCE_LABEL}\s?[:：]|see(?: also)?:?|cf\.|e\.g\.,?|via|per|from|according to|available at:?"
+    r"|(?:详见|参见|参考|见|例?如|来自|来源于|根据|据)[:：]?)"
+)
+_OPENING = re.compile(rf"[(（\[【]\s*(?:{_POINTER}\s*)?\Z", re.IGNORECASE)
+_CLOSING = re.compile(r"\s*(?:所述|所示|等)?[.,]?[)）\]】]")
+_ATTRIBUTION = re.compile(
+    r"(?:,?\s\b(?:as (?:\w+ly )?(?:\w+ed|seen|shown|found|per)(?: (?:in|by|on|at))?|according to)"
+    rf"|(?:[,;，；.。—–-]\s*|^)(?:see(?: also)?:?|per|available at:?|(?:详情|具体)?[可请]?(?:详见|参见|参考|见)[:：]?)"
+    rf"|(?<![A-Za-z]){SOURCE_LABEL}\s?[:：])\s*\Z",
+    re.IGNORECASE,
+)
+_SOURCES_TAIL = re.compile(rf"(?<=[.。!?！？])\s*{SOURCE_LABEL}\s?[:：]", re.IGNORECASE)
+_NEEDS_OBJECT = re.compile(
+    r"(?:\b(?:of|to|in|at|by|on|for|from|with|and|or|the|an?|as|like|is|are|was|were|includ\w+|see"
+    r"|its|their|this|than|via|per|use[sd]?|using)|[如据于是为在和与及的了见括考用、《“\"])\s*\Z",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"\s*(?:[.;。；!?！？)）]|\n|\Z)")
+_AFTER_STOP = re.compile(r"[.。!?！？][\"”’)）]?\s*\Z")
+_NEW_SENTENCE = re.compile(r"\s+[A-Z]")
+_STOCK_TEXT = re.compile(
+    rf"\W*(?:{SOURCE_LABEL}|oai_citation.*|[\w-]+(?:\.[\w-]+)*\.[a-z]{{2,}}(?:/\S*)?(?:\s?\+\d+)?"
+    r"|https?://.*)?\W*",
+    re.IGNORECASE,
+)
+_TITLE_SEPARATOR = re.compile(r" [-–—|] |[:：|]")
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    """Where in the prose a citation stood."""
+
+    at: int
+    mark: Mark
+    place: Span  # of the citation itself, in the report
+    spaced: bool = False  # a space parted it from the text before
+
+
+@dataclass(slots=True)
+class Prose:
+    text: str = ""
+    origin: list[int] = field(default_factory=list)
+    anchors: list[Anchor] = field(default_factory=list)
+
+    def place(self, start: int, end: int) -> Span:
+        return Span(self.origin[start], self.origin[end - 1] + 1)
+
+
+def prose_of(
+    inline: Inline, listed_titles: Set[str], start: int, only_cites: bool = False
+) -> Prose:
+    """`start` is the text's offset in the report. With `only_cites`, none of the text is prose."""
+    text, origin = inline.text, inline.origin
+    end = 0 if only_cites else _end_of_claims(inline)
+    parts: list[str] = []
+    prose = Prose()
+    copied = 0
+
+    def copy(until: int) -> None:
+        parts.append(text[copied : min(until, end)])
+        prose.origin += origin[copied : min(until, end)]
+
+    for marks in _neighbours(inline):
+        for run, cut in _cuts(text, marks, listed_titles):
+            if cut is None:
+                cut = Span(run[-1].end, run[-1].end)
+            first = max(cut.start, copied)
+            while first > copied and first < cut.end and text[first - 1] in " \t\xa0":
+                first -= 1
+            copy(first)
+            at = len(prose.origin)
+            spaced = text[first : first + 1].isspace() or first >= end
+            prose.anchors += (Anchor(at, m, _place(origin, m, start), spaced) for m in run)
+            copied = max(cut.end, copied)
+            following = text[copied : copied + 1]
+            if at and first < copied < end and following.isalnum() and not is_wide(following):
+                parts.append(" ")
+                prose.origin.append(origin[copied])
+    copy(len(text))
+    prose.text = "".join(parts)
+    if not any(character.isalnum() for character in prose.text):
+        return Prose(anchors=[Anchor(0, a.mark, a.place, True) for a in prose.anchors])
+    return prose
+
+
+def _place(origin: list[int], mark: Mark, fallback: int) -> Span:
+    if mark.start == mark.end:
+        at = origin[mark.start - 1] + 1 if mark.start else fallback
+        return Span(at, at)
+    return Span(origin[mark.start], origin[mark.end - 1] + 1)
+
+
+def _end_of_claims(inline: Inline) -> int:
+    """Where a closing "Sources: ..." begins, or else the text's end."""
+    tails = list(_SOURCES_TAIL.finditer(inline.text))
+    if not tails:
+        return len(inline.text)
+    rest = list(inline.text[tails[-1].end() :])
+    for mark in inline.marks:
+        for at in range(max(mark.start - tails[-1].end(), 0), mark.end - tails[-1].end()):
+            rest[at] = " "
+    names = "".join(rest).strip(" .。")
+    goes_on = count_words(names) > 15 or re.search(r"\. +[A-Z]\w* [a-z]|。", names)
+    return len(inline.text) if goes_on else tails[-1].start()
+
+
+def _neighbours(inline: Inline) -> Iterator[list[Mark]]:
+    """Runs of marks with nothing but separators between them."""
+    run: list[Mark] = []
+    for mark in inline.marks:
+        if run and not _BETWEEN_MARKS.fullmatch(inline.text, run[-1].end, mark.start):
+            yield run
+            run = []
+        run.append(mark)
+    if run:
+        yield run
+
+
+def _cuts(text: str, run: list[Mark], titles: Set[str]) -> Iterator[tuple[list[Mark], Span | None]]:
+    """What to cut for a run of marks; None for a link that is part of its sentence."""
+    start, end = run[0].start, run[-1].end
+    offset = max(0, start - _REACH)
+    before = text[offset:start]
+    opening, closing = _OPENING.search(before), _CLOSING.match(text, end)
+    if opening and closing:
+        yield run, Span(offset + opening.start(), closing.end())
+        return
+    closes = _CLAUSE_END.match(text, end) is not None
+    lead = _ATTRIBUTION.search(before)
+    if lead and (closes or text[end : end + 1] in ",，"):
+        keeps_stop = lead[0][:1] in (".", "。")
+        yield run, Span(offset + lead.start() + keeps_stop, end)
+        return
+    stands_alone = bool(_AFTER_STOP.search(before)) and bool(
+        closes or _NEW_SENTENCE.match(text, end)
+    )
+    is_object = bool(_NEEDS_OBJECT.search(before)) or not before.strip()
+    kept = 0
+    for index, mark in enumerate(run if not stands_alone else ()):
+        if mark.form == "link" and _is_wording(text, mark, titles, is_object, closes, before):
+            kept = index + 1
+    for mark in run[:kept]:
+        yield [mark], None if mark.form == "link" else Span(mark.start, mark.end)
+    if kept == len(run):
+        return
+    if kept:
+        start = run[kept - 1].end
+    elif closes:
+        start -= len(before) - len(before.rstrip(" ,;，；、—–-"))
+    yield run[kept:], Span(start, end)
+
+
+def _is_wording(
+    text: str, link: Mark, titles: Set[str], is_object: bool, closes: bool, before: str
+) -> bool:
+    """Whether the sentence needs a link's text, which is otherwise the name of a source."""
+    label = text[link.start : link.end].strip()
+    if len(label) < 40 and (labels := labels_in(label.strip("[]()【】"))) and len(labels[0]) < 4:
+        return is_object and label.isdigit() and not closes and bool(before.strip())
+    if len(label) < 300 and _STOCK_TEXT.fullmatch(label):
+        return is_object and bool(before.strip() or not closes) and "://" not in label
+    if is_object or not closes:
+        return True
+    if label in titles or _TITLE_SEPARATOR.search(label) or before.rstrip()[-1] in ",;，；%)）":
+        return False
+    if label[:1].islower() or label[:1].isdigit():
+        return True
+    if is_wide(before.rstrip()[-1]):
+        return is_wide(label[:1]) and len(label) < 8
+    names_site = label.split()[0].casefold() in host_of(link.url or "")
+    return before.rstrip().endswith("ed") or not (names_site or count_words(label) > 3)

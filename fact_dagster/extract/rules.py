@@ -1,0 +1,149 @@
+"""The extractor that needs no model."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fact_dagster.extract.claims import Claims
+from fact_dagster.extract.document import Document, read_document
+from fact_dagster.extract.duplicates import drop_duplicates
+from fact_dagster.extract.inline import Mark
+from fact_dagster.extract.prose import Anchor
+from fact_dagster.extract.sources import Sources
+from fact_dagster.extract.statements import Statement
+from fact_dagster.model import Annotation, Estimate, Extraction, Pair, Report, Span, Unresolved
+from fact_dagster.urls import canonical_url
+
+_MOST_PARTS_IN_A_CLAIM = 40
+_LOST_URLS = (
+    "This export has lost its URLs: it has markers such as {example}, which only the app that "
+    "wrote them can follow. ChatGPT's copied Markdown does this. Export the report as Word (.docx) "
+    "or PDF, which keep the links."
+)
+_NO_URLS = (
+    "The report has markers such as {example}, but no list that gives their URLs. If the app "
+    "shows links, export the report with its sources, as Word (.docx) or PDF."
+)
+_ONLY_LISTED = (
+    "The report only lists its sources ({count}) and ties none of them to a statement, so there "
+    "is nothing to check. If the app shows citations in the text, export the report as Word "
+    "(.docx) or PDF, which keep them."
+)
+
+
+class RulesExtractor:
+    def extract(self, report: Report) -> Extraction:
+        return extract_from(read_document(report.text), report.annotations)
+
+    def estimate(self, report: Report) -> Estimate:
+        return Estimate()
+
+
+@dataclass(frozen=True, slots=True)
+class _Citation:
+    statements: list[Statement]
+    url: str | None
+    written: str  # the marker, where it leads to no URL
+    place: Span
+    mark: Mark | None = None
+
+
+def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extraction:
+    claims = Claims(document.blocks)
+    citations = [*_in_text(document, claims)]
+    if annotations:
+        citations = _with_annotations(citations, annotations, document, claims)
+    cited = {(s, c.url): None for c in citations for s in c.statements if c.url and s.text}
+    urls = {url: canonical_url(url) for _, url in cited}
+    pairs = drop_duplicates(Pair(s.text, urls[url], url, (s.place,)) for s, url in cited)
+    lost = [citation for citation in citations if citation.url is None]
+    prose_chars, cited_chars = document.measure([statement.place for statement, _ in cited])
+    return Extraction(
+        pairs=pairs,
+        unresolved=tuple(map(_unresolved, lost)),
+        prose_chars=prose_chars,
+        cited_chars=cited_chars,
+        notes=tuple(_notes(document.sources, bool(pairs), lost)),
+    )
+
+
+def _in_text(document: Document, claims: Claims) -> Iterator[_Citation]:
+    for block_number, block in enumerate(document.blocks):
+        for part_number, part in enumerate(block.parts):
+            for anchor in part.anchors:
+                statements = claims.for_anchor(block_number, part_number, anchor)
+                for url, written in _targets(anchor, document.sources):
+                    yield _Citation(statements, url, written, anchor.place, anchor.mark)
+
+
+def _targets(anchor: Anchor, sources: Sources) -> list[tuple[str | None, str]]:
+    mark = anchor.mark
+    if not mark.labels:
+        return [(mark.url, "".join(c for c in mark.written if not "\ue200" <= c <= "\ue2ff"))]
+    urls = {label: sources.url_for(label, anchor.place.start) for label in mark.labels}
+    missing = [label for label, url in urls.items() if url is None]
+    targets: list[tuple[str | None, str]] = [(url, mark.written) for url in urls.values() if url]
+    if len(missing) == len(urls):
+        return [(None, mark.written)]
+    return targets + [(None, f"[{', '.join(missing)}]")] * bool(missing)
+
+
+def _with_annotations(
+    citations: list[_Citation],
+    annotations: Sequence[Annotation],
+    document: Document,
+    claims: Claims,
+) -> list[_Citation]:
+    """Add what an API gave beside the text. A marker at the same place is the same citation."""
+    parts = [
+        (block_number, part_number, part)
+        for block_number, block in enumerate(document.blocks)
+        for part_number, part in enumerate(block.parts)
+        if part.text
+    ]
+    starts = [part.origin[0] for _, _, part in parts]
+    added = []
+    for annotation in annotations:
+        start, end = annotation.span
+        last = bisect_left(starts, end) - 1
+        first = max(0, bisect_right(starts, start) - 1, last - _MOST_PARTS_IN_A_CLAIM)
+        statements: list[Statement] = []
+        for block, part, prose in parts[first : last + 1]:
+            low, high = bisect_left(prose.origin, start), bisect_left(prose.origin, end)
+            is_label = document.blocks[block].line.kind in ("heading", "header") and first < last
+            if any(map(str.isalnum, prose.text[low : min(high, low + 100)])) and not is_label:
+                claim = claims.passage(block, part).claim_between(low, high)
+                statements += claims.completed(block, part, claim)
+        if not statements and parts:
+            block, part, prose = parts[max(last, 0)]
+            mark = Mark("bare", 0, 0, annotation.url, annotation.url)
+            anchor = Anchor(bisect_left(prose.origin, start), mark, annotation.span)
+            statements = claims.for_anchor(block, part, anchor)
+        added.append(_Citation(statements, annotation.url, annotation.url, annotation.span))
+    in_text = {
+        (canonical_url(c.url), s.place.end) for c in citations if c.url for s in c.statements
+    }
+    annotated = {s.place.end for c in added for s in c.statements}
+    kept = [
+        c for c in citations if c.url or not any(s.place.end in annotated for s in c.statements)
+    ]
+    for citation in added:
+        url = canonical_url(citation.written)
+        if not any((url, s.place.end) in in_text for s in citation.statements):
+            kept.append(citation)
+    return sorted(kept, key=lambda citation: citation.place.end)
+
+
+def _unresolved(citation: _Citation) -> Unresolved:
+    statement = citation.statements[0] if citation.statements else Statement("", citation.place)
+    return Unresolved(statement.text, citation.written, statement.place)
+
+
+def _notes(sources: Sources, has_pairs: bool, lost: list[_Citation]) -> Iterator[str]:
+    private = [c for c in lost if c.mark and (c.mark.form == "token" or "†" in c.written)]
+    if private:
+        yield _LOST_URLS.format(example=private[0].written[:40])
+    elif lost and not has_pairs:
+        yield _NO_URLS.format(example=lost[0].written[:40])
+    elif sources.urls and not has_pairs:
+        yield _ONLY_LISTED.format(count=len(sources.urls))

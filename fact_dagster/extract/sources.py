@@ -1,0 +1,207 @@
+"""Find a report's source lists, and tell them from its prose."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from fact_dagster.extract.entries import Entry, read_entries
+from fact_dagster.extract.lines import Line
+from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words
+
+_HEADING_NUMBER = re.compile(r"^\W*(?:(?:[\d.]+|[IVX]+\.|[一二三四五六七八九十]+、|附录\w?)\W*)?")
+_HEADING_REMARK = re.compile(r"[(（][^()（）]*[)）]|^appendix \w?\W*|\W+$", re.IGNORECASE)
+_LABELLED = re.compile(rf"[\W_]{{0,4}}{SOURCE_LABEL}\s?[:：]", re.IGNORECASE)
+_ONE_SOURCE = re.compile(
+    r"\W*(?:(?:data )?source|url|link|(?:数据|资料)?来源)\s?[:：]", re.IGNORECASE
+)
+_NUMBER_AFTER_TEXT = re.compile(
+    r"[^\W\d]{2}[.。]\d{1,3}(?:\s|$)|\w\s?\(\d{1,3}\)[.,]|\w\w\.?[¹²³⁴-⁹]"
+)
+_BELOW_ANY_HEADING = 7
+
+
+@dataclass
+class Sources:
+    """What the source lists say. A label whose entry has no URL leads to None."""
+
+    lists: list[dict[str, str | None]] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)
+    by_label: dict[str, str | None] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)  # of reference-style links
+    by_author: dict[tuple[str, str], str | None] = field(default_factory=dict)
+    titles: set[str] = field(default_factory=set)
+    urls: set[str] = field(default_factory=set)
+    renumbered: bool = False  # some label means one source here and another there
+
+    def url_for(self, label: str, at: int) -> str | None:
+        """Where each section numbers its sources anew, the next list down is the one meant."""
+        if not self.renumbered:
+            return self.by_label.get(label)
+        return self.lists[min(bisect_left(self.starts, at), len(self.lists) - 1)].get(label)
+
+    def add(self, entries: list[Entry]) -> None:
+        listed: dict[str, str | None] = {}
+        for entry in entries:
+            for label in entry.labels:
+                listed[label] = listed.get(label) or entry.url
+                if entry.defines and entry.url:
+                    self.definitions.setdefault(label, entry.url)
+            for author in entry.authors():
+                # Two works of one author and year cannot be told apart.
+                same = self.by_author.get(author, entry.url) == entry.url
+                self.by_author[author] = entry.url if same else None
+            self.titles.update(entry.link_titles())
+            self.urls.update(mark.url for mark in entry.inline.marks if mark.url)
+        for label, url in listed.items():
+            known = self.by_label.get(label)
+            self.renumbered |= bool(known and url and known != url)
+            self.by_label[label] = known or url
+        if listed:
+            self.lists.append(listed)
+            self.starts.append(entries[0].lines[0].start)
+
+
+def find_sources(text: str, lines: list[Line]) -> tuple[Sources, list[Line]]:
+    """The sources, and the lines that are left as the report's body."""
+    entries = read_entries(text, lines)
+    _mark_labelled(entries)
+    _mark_under_headings(entries)
+    _mark_without_heading(entries)
+    sources = Sources()
+    body: list[Line] = []
+    for role, group in groupby(entries, lambda entry: entry.role):
+        run = list(group)
+        if role == "source":
+            sources.add(run)
+        elif role == "attribution":
+            body += (replace(line, kind="attribution") for entry in run for line in entry.lines)
+        else:
+            body += (line for entry in run for line in entry.lines)
+    return sources, body
+
+
+def _mark_labelled(entries: list[Entry]) -> None:
+    """An entry that opens with a label in brackets needs no heading."""
+    for bracketed, group in groupby(entries, lambda entry: entry.bracketed):
+        run = list(group)
+        for entry in run if bracketed else ():
+            if entry.defines or (not entry.cites() and (entry.url or len(run) > 1)):
+                entry.role = "source"
+
+
+def _mark_under_headings(entries: list[Entry]) -> None:
+    sections = list(_source_sections(entries))
+    last_prose = max((n for n, entry in enumerate(entries) if _is_long_prose(entry)), default=-1)
+    is_local = [_may_be_attribution(entries, first, end) for first, end in sections]
+    for (first, end), local in zip(sections, is_local, strict=True):
+        opener = entries[first]
+        under_table = entries[first - 1].lines[0].kind == "row"
+        names_one = opener.url and _ONE_SOURCE.match(opener.inline.text)
+        only_markers = end == first + 1 and opener.cites() and not opener.url
+        goes_on = (
+            end <= last_prose or sum(is_local[:2] + is_local[-2:]) > 2 * (len(sections) == 1) + 1
+        )
+        attributes = local and (goes_on or under_table or names_one or only_markers)
+        for entry in entries[first:end]:
+            if attributes:
+                entry.role = "attribution"
+            elif entry is opener or _belongs_in_list(entry):
+                entry.role = "source"
+
+
+def _source_sections(entries: list[Entry]) -> Iterator[tuple[int, int]]:
+    """From each heading or label that announces sources, to where they end."""
+    index = 0
+    while index < len(entries):
+        opener, end = entries[index], index + 1
+        line = opener.lines[0]
+        if line.kind == "heading" and _is_source_heading(opener):
+            while end < len(entries) and _level(entries[end]) > line.depth:
+                end += 1
+            yield index, end
+        elif line.kind == "text" and opener.role == "body" and _is_source_label(opener):
+            while end < len(entries) and _continues_list(entries[end], opener):
+                end += 1
+            if end > index + 1 or opener.inline.marks:
+                yield index, end
+        index = end
+
+
+def _level(entry: Entry) -> int:
+    line = entry.lines[0]
+    return line.depth if line.kind == "heading" else _BELOW_ANY_HEADING
+
+
+def _is_source_heading(entry: Entry) -> bool:
+    if len(entry.inline.text) > 80 or entry.inline.marks:
+        return False
+    title = _HEADING_REMARK.sub("", _HEADING_NUMBER.sub("", entry.inline.text)).strip()
+    return any(SOURCE_HEADING.fullmatch(part.strip()) for part in title.split("/")[:2])
+
+
+def _is_source_label(entry: Entry) -> bool:
+    return _is_source_heading(entry) or _LABELLED.match(entry.inline.text) is not None
+
+
+def _continues_list(entry: Entry, opener: Entry) -> bool:
+    line, above = entry.lines[0], opener.lines[0]
+    if line.kind == "heading" or (line.item and line.depth <= above.depth):
+        return False
+    if entry.is_bare_link():
+        return True
+    if opener.inline.marks or entry.cites():
+        return False
+    return bool(entry.labels or line.depth > above.depth or line.kind != "text" or entry.is_work())
+
+
+def _may_be_attribution(entries: list[Entry], first: int, end: int) -> bool:
+    opener = entries[first]
+    return (
+        first > 0
+        and opener.lines[0].kind == "text"
+        and _LABELLED.match(opener.inline.text) is not None
+        and not any(entry.labels for entry in entries[first + 1 : end])
+        and not opener.labels
+    )
+
+
+def _belongs_in_list(entry: Entry) -> bool:
+    """A section called Sources can hold cited claims and closing words as well."""
+    if entry.labels and entry.url:
+        return not entry.cites() or entry.bracketed
+    if entry.cites() or entry.is_claim():
+        return False
+    line = entry.lines[0]
+    return (
+        bool(entry.url or entry.labels or line.depth or line.kind != "text" or any(entry.authors()))
+        or count_words(entry.inline.text) < 8
+    )
+
+
+def _is_long_prose(entry: Entry) -> bool:
+    """Anything that shows that the report goes on, unlike a closing remark."""
+    return entry.role == "body" and (entry.lines[0].kind == "heading" or entry.cites())
+
+
+def _mark_without_heading(entries: list[Entry]) -> None:
+    """Lists of bare links, and a numbered list of URLs that markers above it have need of."""
+    needs_numbers = not any(entry.labels and entry.role == "source" for entry in entries)
+    marked = False
+    for listed, group in groupby(entries, _could_be_listed):
+        run = list(group)
+        with_url = sum(entry.url is not None for entry in run if entry.labels)
+        if listed and needs_numbers and marked and with_url * 2 > len(run):
+            for entry in run:
+                entry.role = "source"
+        for entry in run:
+            marked = marked or entry.cites() or bool(_NUMBER_AFTER_TEXT.search(entry.inline.text))
+    for entry in entries:
+        line = entry.lines[0]
+        if entry.role == "body" and line.item and line.depth == 1 and entry.is_title_and_link():
+            entry.role = "source"
+
+
+def _could_be_listed(entry: Entry) -> bool:
+    return entry.role == "body" and bool(entry.labels) and not (entry.cites() or entry.is_claim())

@@ -1,0 +1,141 @@
+"""Choose the words that a citation vouches for, inside one paragraph or cell."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fact_dagster.extract.prose import Anchor, Prose
+from fact_dagster.extract.words import count_words
+from fact_dagster.model import Span
+from fact_dagster.text.sentences import sentence_spans
+
+LONGEST = 800  # characters that a citation may reach back over, or gather from a list or table
+_LONGEST_SENTENCE = 1200
+_SHORTEST_CLAUSE = 6  # words
+_CLAUSE_BREAK = re.compile(r"[;；]\s*|,\s(?=(?:while|whereas|but)\s)")
+_PAUSES = ("; ", "；", ", ", "，", " ")
+_REFERS_BACK = re.compile(
+    r"(?:(?:However|Moreover|Also|Thus|But|And|Yet|Additionally|Furthermore),? )?"
+    r"(?i:this|these|those|that|it(?! is \w+ (?:that|to)\b)|its|they|their|he|she|his|her|such)\b"
+    r"|[这這该該其它他她]|此(?!外)"
+)
+_STRAY_START = re.compile(r"^(?:[\s,;:，；：、。•—]|[.–-](?=\s))+")
+_DOUBLED = re.compile(
+    r"[,，]\s?(?=[,，.。;；](?!\d))|(?<=[^.]\.)\.$|(?<=。)。|\s?[(（]\s?[)）](?=\W|$)(?<!\w\(\))"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    place: Span  # in the report, less any words that were added only to give context
+
+
+class Passage:
+    """A paragraph or cell, cut into the sentences that citations can point at."""
+
+    def __init__(self, prose: Prose) -> None:
+        self.prose = prose
+        stops = sorted({anchor.at for anchor in prose.anchors})
+        self.sentences = [
+            clause
+            for sentence in sentence_spans(prose.text)
+            for piece in _within_limit(prose.text, sentence)
+            for clause in _clauses(prose.text, piece, stops)
+            if any(map(str.isalnum, prose.text[clause.start : clause.end]))
+        ]
+        self._starts = [sentence.start for sentence in self.sentences]
+        self._cited = {self.sentence_at(at) for at in stops}
+        self._made: dict[tuple[int, int], Statement] = {}
+
+    def sentence_at(self, at: int) -> int:
+        return max(0, bisect_left(self._starts, at) - 1)
+
+    def claim_for(self, anchor: Anchor) -> Statement:
+        """Its sentence; and the uncited ones before, where it stands apart as their closing mark."""
+        last = self.sentence_at(anchor.at)
+        follows_sentence = anchor.at >= self.sentences[last].end
+        closes_alone = self._cited == {len(self.sentences) - 1}
+        reaches_back = anchor.mark.form != "bare" and (anchor.spaced or closes_alone)
+        return self.statement(
+            self._reach(last) if follows_sentence and reaches_back else last, last
+        )
+
+    def claim_between(self, start: int, end: int) -> Statement:
+        """The whole sentences that a stretch of the prose touches."""
+        first, last = self.sentence_at(start + 1), self.sentence_at(end)
+        if start >= self.sentences[first].end:
+            first = min(first + 1, last)
+        self._cited.update((first, last))
+        return self.statement(max(first, self._furthest(last, 2 * LONGEST)), last)
+
+    def closing_claim(self) -> Statement:
+        """What a line of sources under the passage vouches for."""
+        last = len(self.sentences) - 1
+        return self.statement(self._furthest(last, LONGEST), last)
+
+    def opening_claim(self) -> Statement:
+        """As much from the passage's start as one statement holds."""
+        return self.statement(
+            0, max(0, self.sentence_at(LONGEST) - (len(self.prose.text) > LONGEST))
+        )
+
+    def statement(self, first: int, last: int) -> Statement:
+        if (first, last) not in self._made:
+            start, end = self.sentences[first].start, self.sentences[last].end
+            text = self.prose.text[start:end]
+            if first and first - 1 not in self._cited and first == last and _leans_back(text):
+                earlier = self.sentences[first - 1].start
+                text = self.prose.text[earlier:end] if end - earlier <= LONGEST else text
+            self._made[first, last] = Statement(tidy(text), self.prose.place(start, end))
+        return self._made[first, last]
+
+    def _furthest(self, last: int, limit: int) -> int:
+        end = self.sentences[last].end
+        if not self.prose.text[max(0, end - 4) : end - 1].isascii():
+            limit //= 2  # Chinese says as much in far fewer characters
+        return min(last, bisect_left(self._starts, end - limit))
+
+    def _reach(self, last: int) -> int:
+        first, furthest = last, self._furthest(last, LONGEST)
+        while first > furthest and first - 1 not in self._cited:
+            first -= 1
+        return first
+
+
+def tidy(text: str) -> str:
+    """Without the spaces and commas that cutting out the citations left behind."""
+    text = _DOUBLED.sub("", " ".join(text.split()))
+    return _STRAY_START.sub("", text).rstrip(" ,;，；、—")
+
+
+def _leans_back(sentence: str) -> bool:
+    return _REFERS_BACK.match(sentence) is not None or count_words(sentence[:60]) < 3
+
+
+def _within_limit(text: str, sentence: Span) -> Iterator[Span]:
+    start, end = sentence
+    while end - start > _LONGEST_SENTENCE:
+        pauses = (text.rfind(pause, start + LONGEST // 2, start + LONGEST) for pause in _PAUSES)
+        cut = next((at + 1 for at in pauses if at > 0), start + LONGEST)
+        yield Span(start, cut)
+        start = cut
+    yield Span(start, end)
+
+
+def _clauses(text: str, sentence: Span, stops: list[int]) -> Iterator[Span]:
+    """A sentence, parted where each side is a claim of its own with a citation of its own."""
+    inside = stops[bisect_right(stops, sentence.start) : bisect_right(stops, sentence.end)]
+    start = sentence.start
+    for at, _ in pairwise(inside):
+        if pause := _CLAUSE_BREAK.match(text, at, sentence.end):
+            left, right = text[start:at], text[pause.end() : sentence.end]
+            is_open = left.count("(") + left.count("（") > left.count(")") + left.count("）")
+            is_list = ":" in left or "：" in left or right.startswith(("and ", "or ", "以及"))
+            shortest = min(count_words(left), count_words(_CLAUSE_BREAK.split(right, 1)[0]))
+            if shortest >= _SHORTEST_CLAUSE and not (is_open or is_list or _leans_back(right)):
+                yield Span(start, at + 1)
+                start = pause.end()
+    yield Span(start, sentence.end)
