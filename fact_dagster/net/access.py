@@ -13,6 +13,16 @@ from fact_dagster.net.addresses import as_address, host_name, parse_url, port_nu
 from fact_dagster.net.network import Network
 
 
+def check_access(network: Network) -> None:
+    """Raise InputError now for an allowed host or a proxy that a request would fail on."""
+    for entry in network.allow_hosts:
+        split_host(entry)
+    if network.offline and not network.allow_hosts:
+        return
+    for scheme in ("http", "https"):
+        proxy_for(network.env, httpx.URL(scheme=scheme, host="example.invalid"))
+
+
 def permits(network: Network, url: str) -> bool:
     return offline_reason(network, url) is None
 

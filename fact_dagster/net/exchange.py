@@ -27,7 +27,15 @@ from fact_dagster.net.messages import ExchangeError, Request, Response
 from fact_dagster.net.network import Network
 from fact_dagster.net.sockets import CONNECT_SECONDS, Dialer, Watch, require_public, resolve
 
-__all__ = ["ExchangeError", "Request", "Response", "can_connect", "exchange", "plan_route"]
+__all__ = [
+    "ExchangeError",
+    "Request",
+    "Response",
+    "can_connect",
+    "check_address",
+    "exchange",
+    "plan_route",
+]
 
 USER_AGENT = f"fact-dagster/{version('fact-dagster')} (citation checker)"
 
@@ -82,14 +90,22 @@ def can_connect(network: Network, url: str) -> bool:
     return True
 
 
-def plan_route(network: Network, url: str, *, guarded: bool) -> Route:
-    """Raises ExchangeError for all that can be ruled out without touching the network."""
+def check_address(network: Network, url: str, *, guarded: bool) -> httpx.URL:
+    """Raises ExchangeError for an address that can be refused without a DNS look-up."""
     target = parse_url(url)
     if target is None:
         raise ExchangeError("refused", "not a valid http or https address")
+    if guarded and not (may_be_public(host_name(target)) or is_allowed(network, target)):
+        raise ExchangeError(
+            "refused", f"{host_name(target)} is not a public address, nor given with --allow-host"
+        )
+    return target
+
+
+def plan_route(network: Network, url: str, *, guarded: bool) -> Route:
+    """Raises ExchangeError for all that can be ruled out without touching the network."""
+    target = check_address(network, url, guarded=guarded)
     guarded = guarded and not is_allowed(network, target)
-    if guarded and not may_be_public(host_name(target)):
-        raise ExchangeError("refused", f"{host_name(target)} is not a public address")
     if reason := offline_reason(network, url):
         raise ExchangeError("offline", reason)
     proxy = proxy_for(network.env, target)

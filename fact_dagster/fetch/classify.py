@@ -1,0 +1,160 @@
+"""Whether a page's text is the page, or a wall or an error in its place.
+
+A wall says one of the things in `walls` and has little else to say. So the test is how much
+ordinary prose stands beside such words, and most pages pass it within their first paragraphs.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import NamedTuple
+
+from fact_dagster.fetch.walls import EXPLANATION, FURNITURE, WALLS, Wall
+from fact_dagster.model import PageStatus
+from fact_dagster.text.safe import one_line
+
+
+class Finding(NamedTuple):
+    status: PageStatus
+    reason: str = ""
+
+
+USABLE = Finding("ok")
+
+# Sizes are in Latin letters; a Chinese character says about as much as three.
+_ARTICLE = 500  # prose that outweighs a wall's title, or any sentence of a wall
+_LONG_ARTICLE = 2500  # prose that outweighs both together
+_MOST_TEXT = 8000  # no wall has more text than this outside its links
+_MOST_READ = 100_000
+
+_LINE = re.compile(r"[^\n]+")
+_LINK = re.compile(r"!?\[[^\[\]]*\]\([^()]*(?:\([^()]*\)[^()]*)?\)|https?://\S+")
+_MARKUP = " \t\r#*_>=-+•|`\ufeff\u200b"
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_TITLE_PARTS = re.compile(r" [-–—·•:]+ |: |[|｜_]|(?<=[^\x00-\x7f])[-–—]|[-–—](?=[^\x00-\x7f])")
+_WORD = re.compile(r"[^\W_]")
+_DATA_ROW = re.compile(r"\d.*[|\t]|[|\t].*\d")
+
+
+@dataclass
+class _Reading:
+    headlines: list[str] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)
+    prose: int = 0
+    size: int = 0
+
+
+def classify(text: str) -> Finding:
+    sample = text[:2000]
+    if sample.startswith("%PDF-") or sum(map(sample.count, "\ufffd\x00")) > 20 + len(sample) * 0.3:
+        return Finding("unreadable", "not text, or in an unknown encoding")
+    reading = _read(text, _ARTICLE)
+    if not reading.sentences:
+        has_text = _WORD.search(text, _MOST_READ)
+        return USABLE if has_text else Finding("unreadable", "no text")
+    if reading.size > _MOST_TEXT:
+        return USABLE
+    if reading.prose >= _ARTICLE:
+        return _wall_among_teasers(text, reading.headlines[0])
+    explains = _explains(reading)
+    for wall in WALLS:
+        # "Sign in" and "Loading" head parts of many a real page; only as its title do they count.
+        headlines = reading.headlines if wall.status == "dead" else reading.headlines[:1]
+        title = next((line for line in headlines if _is_titled(wall, line)), None)
+        if title and not explains and reading.prose < min(_ARTICLE, 4 * wall.enough_prose):
+            return _finding(wall, title)
+        sentence = _said(wall, reading)
+        if sentence and not explains and reading.prose < wall.enough_prose:
+            return _finding(wall, sentence)
+    return USABLE
+
+
+def has_prose(text: str, size: int) -> bool:
+    reading = _read(text, size)
+    return reading.prose >= size or reading.size > _MOST_TEXT
+
+
+def classify_reply(http_status: int, text: str) -> Finding:
+    """The status of a page that came with this HTTP status."""
+    if 200 <= http_status < 300:
+        return classify(text)
+    try:
+        reason = f"HTTP {http_status} {HTTPStatus(http_status).phrase}"
+    except ValueError:
+        reason = f"HTTP {http_status}"
+    if http_status in (404, 410):
+        return Finding("dead", reason)
+    # Bot walls come as 429 and 503 too, and no retry gets past them.
+    if (content := classify(text)).reason.startswith(WALLS[0].name):
+        return Finding("blocked", f"{reason}: {content.reason}")
+    passing = http_status in (408, 425, 429) or http_status < 400 or 500 <= http_status < 600
+    return Finding("unreachable" if passing else "blocked", reason)
+
+
+def _wall_among_teasers(text: str, title: str) -> Finding:
+    """Error pages often recommend other articles, whose summaries read as prose."""
+    for wall in WALLS:
+        if wall.status == "dead" and _is_titled(wall, title):
+            reading = _read(text, _LONG_ARTICLE)
+            reading.sentences = [
+                sentence for sentence in reading.sentences if sentence not in title
+            ]
+            if reading.prose < _LONG_ARTICLE and _said(wall, reading) and not _explains(reading):
+                return _finding(wall, title)
+    return USABLE
+
+
+def _read(text: str, enough_prose: int) -> _Reading:
+    reading = _Reading()
+    for number, (line, is_heading) in enumerate(_lines(text)):
+        if number < 2 or is_heading:
+            reading.headlines.append(line)
+        for sentence in filter(None, _SENTENCE_END.split(line)):
+            size = len(sentence.encode("utf-8", "replace"))
+            reading.sentences.append(sentence)
+            reading.size += size
+            if _is_prose(sentence, size):
+                reading.prose += size
+            if reading.prose >= enough_prose or reading.size > _MOST_TEXT:
+                return reading
+    return reading
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    for match in _LINE.finditer(text, 0, _MOST_READ):
+        raw = match[0][: 2 * _MOST_TEXT]
+        # Twice, for an image inside a link.
+        line = _LINK.sub("", _LINK.sub("", raw)) if "](" in raw or "://" in raw else raw
+        if _WORD.search(line):
+            yield " ".join(line.strip(_MARKUP).lower().replace("’", "'").split()), raw[0] == "#"
+
+
+def _is_prose(sentence: str, size: int) -> bool:
+    complete = size >= 25 and sentence.endswith((".", "。", "!", "！", '."', "”"))
+    if not (complete or size >= 80 or _DATA_ROW.search(sentence)) or FURNITURE.search(sentence):
+        return False
+    return size > 200 or not any(wall.sentences.match(sentence) for wall in WALLS)
+
+
+def _is_titled(wall: Wall, line: str) -> bool:
+    if len(line) > 150:
+        return False
+    parts = [part.strip(" .!?…。！？") for part in _TITLE_PARTS.split(line)]
+    # A site's name may stand on either side. Digits alone must be the whole title or begin it.
+    return any(
+        wall.titles.fullmatch(part) and (index == 0 or not part.isdigit())
+        for index, part in enumerate(parts)
+    )
+
+
+def _said(wall: Wall, reading: _Reading) -> str | None:
+    return next(filter(wall.sentences.match, reading.sentences), None)
+
+
+def _explains(reading: _Reading) -> bool:
+    return any(EXPLANATION.search(s) and not FURNITURE.search(s) for s in reading.sentences)
+
+
+def _finding(wall: Wall, words: str) -> Finding:
+    return Finding(wall.status, f'{wall.name}: "{one_line(words, 80)}"')

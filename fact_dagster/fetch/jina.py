@@ -1,0 +1,144 @@
+"""Fetch a page through Jina Reader, as the paper did."""
+
+import math
+import re
+from datetime import date
+from typing import Any
+
+from fact_dagster.errors import ServiceError
+from fact_dagster.fetch.classify import Finding
+from fact_dagster.fetch.pages import PageRules, finding_of, finish
+from fact_dagster.fetch.reader_warnings import classify_read, target_status
+from fact_dagster.fetch.service import Service, Setback, Unavailable, common_setback
+from fact_dagster.model import Page, PageStatus
+from fact_dagster.net import settings
+from fact_dagster.net.exchange import ExchangeError, Request, Response
+from fact_dagster.net.limiter import Limiter
+from fact_dagster.net.network import Network
+from fact_dagster.net.retry import retry_after
+from fact_dagster.text.safe import one_line
+
+_KEYLESS_RATE = 20
+_KEYED_RATE = 500
+_PAGE_FAULTS: dict[str, PageStatus] = {
+    "ParamValidationError": "refused",
+    "SubmittedDataMalformedError": "unreachable",
+    "AssertionFailureError": "unreachable",
+    "OperationNotAllowedError": "unreachable",
+    "BudgetExceededError": "unreadable",
+    "TargetFileTooLargeError": "unreadable",
+}
+_NO_BALANCE = ("InsufficientBalanceError", "TierFeatureConstraintError")
+_KEYLESS_BLOCKS = (
+    "AuthenticationRequiredError",
+    "AbuseAlleviationError",
+    "SecurityCompromiseError",
+)
+_PAGE_DEFEATS_READER = (50304, 50305)
+
+
+class JinaFetcher:
+    def __init__(self, network: Network) -> None:
+        env = network.env
+        self._rules = PageRules(network)
+        self._key = settings.secret(env, "JINA_API_KEY")
+        self._url = settings.base_url(env, "JINA_BASE_URL", "https://r.jina.ai") + "/"
+        rate = settings.count(env, "FACT_JINA_RATE", _KEYED_RATE if self._key else _KEYLESS_RATE)
+        self._service = Service("Jina Reader", network, Limiter(network, per_minute=rate), _setback)
+        self._headers = {
+            "Accept": "application/json",
+            "X-Base": "final",
+            "X-Retain-Images": "none",
+            "X-Timeout": str(min(math.ceil(self._rules.timeout), 180)),
+        }
+        if self._key:
+            self._headers["Authorization"] = f"Bearer {self._key}"
+
+    def fetch(self, url: str, as_of: date | None) -> Page:
+        if objection := self._rules.objection(url):
+            return finish(Page(url, "jina", *objection))
+        request = Request(
+            self._url,
+            "POST",
+            self._headers,
+            json={"url": url},
+            timeout=2 * self._rules.timeout,  # Reader must give up on a slow page before we do
+            max_bytes=self._rules.max_bytes,
+        )
+        try:
+            response = self._service.call(request)
+        except Unavailable as error:
+            return finish(Page(url, "jina", "not_fetched", str(error)))
+        except ExchangeError as error:
+            ours = Finding("not_fetched", f"Jina Reader's reply cannot be read: {error}")
+            return finish(
+                Page(url, "jina", *(finding_of(error) if error.fault == "too_large" else ours))
+            )
+        envelope = _envelope(response)
+        data = envelope.get("data")
+        if response.status == 200 and isinstance(data, dict) and "content" in data:
+            return finish(_page(url, data))
+        return finish(Page(url, "jina", *self._refusal(response.status, envelope)))
+
+    def _refusal(self, http_status: int, envelope: dict[str, Any]) -> Finding:
+        name = _string(envelope, "name")
+        code = envelope.get("code", http_status)
+        said = ": ".join(filter(None, [name, _string(envelope, "message")]))
+        said = one_line(settings.redact(said, self._key), 200) or f"HTTP {http_status}, no page"
+        if name in _NO_BALANCE or code == 402:
+            raise ServiceError(f"Jina Reader's balance or plan does not cover this run ({said})")
+        if name == "AuthenticationFailedError" or (code == 401 and self._key):
+            raise ServiceError(f"Jina Reader rejects the key in JINA_API_KEY ({said})")
+        reason = f"Jina Reader: {said}"
+        if name == "SecurityCompromiseError" and re.search(
+            "non-public|private|localhost", said, re.I
+        ):
+            return Finding("refused", reason)
+        if name in _KEYLESS_BLOCKS:
+            return Finding("not_fetched", reason if self._key else f"{reason}; set JINA_API_KEY")
+        if envelope.get("status") in _PAGE_DEFEATS_READER:
+            return Finding("unreachable", reason)
+        if name in _PAGE_FAULTS and re.search("resolve", said, re.I):
+            return Finding("unreachable", reason)
+        if name in _PAGE_FAULTS and re.search("no content", said, re.I):
+            return Finding("unreadable", reason)
+        return Finding(_PAGE_FAULTS.get(name, "not_fetched"), reason)
+
+
+def _page(url: str, data: dict[str, Any]) -> Page:
+    title, content, warning = (_string(data, name) for name in ("title", "content", "warning"))
+    final_url = _string(data, "url") or url
+    return Page(
+        url,
+        "jina",
+        *classify_read(title, content, warning),
+        "\n\n".join(filter(None, [title, _string(data, "description"), content])),
+        final_url=final_url,
+        redirects=() if final_url.rstrip("/") == url.rstrip("/") else (final_url,),
+        http_status=target_status(warning),
+    )
+
+
+def _setback(response: Response) -> Setback | None:
+    # An error can come inside HTTP 200, but an error is short, and a page need not be parsed twice.
+    envelope = _envelope(response) if len(response.body) < 20_000 else {}
+    code = envelope.get("code") if envelope.get("data") is None else None
+    if response.status == 429 or code == 429:
+        asked = envelope.get("retryAfter")
+        wait = asked if isinstance(asked, int | float) and asked > 0 else None
+        return Setback("HTTP 429", True, retry_after(response.headers) or wait)
+    if envelope.get("status") in _PAGE_DEFEATS_READER:
+        return Setback("HTTP 503", page_may_be_at_fault=True)
+    if isinstance(code, int) and code >= 500 and response.status == 200:
+        return Setback(f"error {code}")
+    return common_setback(response)
+
+
+def _envelope(response: Response) -> dict[str, Any]:
+    body = response.json()
+    return body if isinstance(body, dict) else {}
+
+
+def _string(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,198 @@
+"""What walls and error pages say, in English and Chinese.
+
+Titles must match whole, and sentences from their start, so that prose which merely mentions a
+captcha or a 404 matches neither. All of it is matched against lower-case text.
+"""
+
+import re
+from dataclasses import dataclass
+
+from fact_dagster.model import PageStatus
+
+
+@dataclass(frozen=True)
+class Wall:
+    status: PageStatus
+    name: str
+    titles: re.Pattern[str]
+    sentences: re.Pattern[str]
+    # A page with one such sentence is still usable with this much prose besides. It is low for
+    # what real pages also say, such as a cookie notice.
+    enough_prose: int
+
+
+_APOLOGY = (
+    r"(?:(?:(?:we(?:'re| are) )?(?:so |very )?sorry|wh?oops|oo+ps|uh[ -]oh|hmm+|unfortunately|but"
+    r"|please|error|(?:it )?(?:looks|seems) like|404|[很非常]*抱歉|对不起|哎呀|糟糕|啊哦|提示)\W*)*"
+)
+
+
+def _wall(status: PageStatus, name: str, enough_prose: int, titles: str, sentences: str) -> Wall:
+    """Each line of `titles` and `sentences` is one alternative."""
+
+    def either(lines: str) -> re.Pattern[str]:
+        choices = "|".join(line.strip() for line in lines.strip().split("\n"))
+        return re.compile(f"{_APOLOGY}(?:{choices})")
+
+    return Wall(status, name, either(titles), either(sentences), enough_prose)
+
+
+_THING = r"(?:page|article|content|file|url|document|resource|post|story|video|link)"
+_GONE = (
+    r"(?:(?:was |is )?not found|(?:can ?not|can't|could not|couldn't) be (?:found|located)"
+    r"|(?:does not|doesn't|no longer) (?:seem to )?exist|is (?:no longer|not) (?:available|here)"
+    r"|isn't (?:available|here)|is (?:missing|unavailable)|has expired"
+    r"|(?:has|may have|might have) (?:been )?(?:moved|removed|deleted)|was (?:removed|deleted))"
+)
+_SOUGHT = r"(?:that )?you(?:'re|'ve| are| were| have)? (?:look|request|tr[yi]|search|want|follow)"
+_ZH_THING = "(?:页面|网页|文章|内容|文件|链接|资源|视频|帖子|稿件|信息|地址)"
+_ZH_GONE = "(?:不存在|[未没]有?找到|找不到|无法找到|不见了|走丢|丢失|删除|移除|下线|失效|过期)"
+_ZH_SOUGHT = "(?:[您你]所?(?:正在|想?要)?(?:访问|查找|请求|浏览|查看|找)的)"
+_LOG_IN = r"(?:(?:log|sign) ?(?:in|up)|register|subscribe|create an? (?:free )?account)"
+
+WALLS = (
+    _wall(
+        "blocked",
+        "a bot wall",
+        100,
+        r"""
+        just a moment|one more step|attention required|checking your browser|client challenge
+        (?:are you|you are not|i'm not) a (?:robot|human)|pardon our interruption|ddos-guard
+        (?:human|security|bot|browser) (?:verification|check(?:point)?)(?: required)?
+        verify(?:ing)? (?:that )?you(?: are|'re) (?:a )?human|robot check|robot or human
+        (?:人机|安全|访问|滑动|身份)验证|\w{1,4}安全验证|请稍候|环境异常|访问异常|验证码拦截
+        """,
+        r"""
+        checking (?:your browser|if the site connection is secure)|performing security verif
+        (?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|'re) (?:not )?(?:a )?(?:human|r?o?bot)
+        .{0,60}\b(?:let us know|make sure|making sure|to confirm) you(?: are|'re) not a (?:ro)?bot
+        (?:complete|solve) the (?:security check|captcha|challenge)(?: below| to|\W*$)
+        enable javascript and cookies to continue|enable js and disable any ad ?blocker
+        (?:our systems have|we(?:'ve| have)?) detected unusual (?:traffic|activity)
+        this website (?:is using|uses) a security service|press (?:&|and) hold to confirm
+        you(?:'ve| have) been blocked|your (?:request|ip|access)\b.{0,30} (?:been|was) blocked
+        request unsuccessful\W*$|incapsula incident id|the requested url was rejected
+        .{0,40}needs to review the security of your connection|are you a robot\W*$
+        .{0,20}请(?:先|您)?(?:完成|进行|通过).{0,8}验证|请?(?:按住|[向右]*拖动).{0,4}滑块
+        .{0,8}检测到.{0,16}(?:异常(?:流量|访问|请求)|[您你]的?.{0,10}异常)|当前环境异常
+        正在(?:验证|检查)[您你]|请输入.{0,6}验证码.{0,4}继续|[您你]的?(?:访问|请求|ip).{0,12}(?:拦截|异常|频繁)
+        """,
+    ),
+    _wall(
+        "dead",
+        "a not-found page",
+        300,
+        rf"""
+        (?:http )?(?:error )?4(?:04|10)(?: error)?(?:\W*(?:{_THING} )?(?:not found|gone|error))?
+        (?:(?:this |that |the )?{_THING} {_GONE}s?|not found|nothing found)(?:\W*404)?
+        {_ZH_SOUGHT}?该?{_ZH_THING}已?经?被?{_ZH_GONE}[了啦]?|(?:找不到|未找到|无法找到)该?{_ZH_THING}
+        404\W*(?:错误|页面|错误页面?)
+        """,
+        rf"""
+        (?:the|this|that) {_THING} {_SOUGHT}.{{0,50}}{_GONE}
+        (?:this|that|the requested) {_THING} (?:\S+ )?{_GONE}|(?:the )?page {_GONE}\W*$
+        we (?:can ?not|can't|could not|couldn't|were unable to) (?:seem to )?find (?:th\w+ {_THING}|what you)
+        nothing was found at this location|404\W*(?:page )?not found\W*$
+        (?:this|the) domain(?: name)? (?:\S+ )?(?:is|may be) for sale|buy this domain
+        (?:{_ZH_SOUGHT}|[该此本]|当前){_ZH_THING}(?:可能|已经?|被|暂时|发布者|作者){{0,4}}{_ZH_GONE}
+        {_ZH_THING}已?经?被?{_ZH_GONE}(?:[了啦]?\W*$|或)|此内容因违规无法查看
+        (?:找不到|[未没]有?找到|无法找到)(?:{_ZH_SOUGHT}|[该此]){_ZH_THING}|你似乎来到了没有知识存在的荒原
+        """,
+    ),
+    _wall(
+        "blocked",
+        "an access-denied page",
+        100,
+        r"""
+        (?:http )?(?:error )?40[13](?: error)?\W*(?:forbidden|unauthorized|authorization required)?
+        forbidden|access (?:to this page has been )?(?:denied|restricted)|request (?:rejected|blocked)
+        (?:403\W*)?(?:禁止访问|拒绝访问|访问被拒绝|访问受限|无权访问)
+        """,
+        r"""
+        you (?:do not|don't) have (?:permission|authorization) to (?:access|view)
+        access to this (?:page|site|resource) (?:has been|is|was) (?:denied|blocked)
+        (?:this|our) (?:content|site|website|page) is (?:not |un)available in your (?:country|region)
+        [您你](?:没有|无)权限?(?:访问|查看)
+        """,
+    ),
+    _wall(
+        "blocked",
+        "a login wall or paywall",
+        400,
+        rf"""
+        (?:log|sign) ?in(?: (?:or|/) sign ?up| to \w+(?: \w+)?| required)?|subscribe to read
+        (?:用户|会员|账号|请先?)?登录(?:\W?注册)?|authentication required
+        """,
+        rf"""
+        {_LOG_IN}(?: or [\w ]{{3,25}}?)?(?: now| today)? to (?:continue|keep reading|read|view|unlock|access|see)\b(?!.{{0,20}}(?:comment|newsletter|price))
+        you (?:must|need to|have to) (?:be (?:logged|signed) in|be a subscriber|{_LOG_IN}) to (?:continue|read|view|access|see)\b
+        to (?:continue|keep) reading.{{0,30}}{_LOG_IN}
+        this {_THING} is (?:only |exclusively )?(?:for|available (?:only )?to|reserved for) (?:\w+ )?(?:subscribers|members)
+        you(?:'ve| have) (?:reached|used|read) (?:all )?(?:of )?your .{{0,25}}(?:free|limit)
+        请?您?先?(?:登录|订阅|付费|开通会员|购买)后?(?:即可|可以?|才能|方可|以)?(?:继续|查看|阅读|访问|解锁|浏览)(?!.{{0,4}}评论)
+        [您你]?需要先?登录|请先登录\W*$|(?:本文|[该此本]内容|该文章)(?:仅限|仅供|为).{{0,6}}(?:会员|订阅|付费)
+        """,
+    ),
+    _wall(
+        "unreachable",
+        "a server's error page",
+        100,
+        r"""
+        (?:http )?(?:error )?(?:5\d\d|429)\W*(?:internal server error|bad gateway|too many requests)
+        (?:503\W*)?service (?:temporarily )?unavailable|(?:504\W*)?gateway time-?out|bad gateway
+        internal server error|too many requests|(?:site )?(?:under|down for) maintenance
+        服务器(?:内部)?错误|(?:系统|网站)维护中|服务暂?时?不可用
+        """,
+        r"""
+        the server (?:encountered an internal error|is temporarily unable to service your request)
+        error establishing a database connection|this site can't be reached
+        (?:系统|服务器)繁忙\W*请稍后|网站正在维护
+        """,
+    ),
+    _wall(
+        "blocked",
+        "a cookie wall",
+        30,
+        r"""
+        before you continue(?: to \w+)?|we value your privacy|cookies? (?:consent|required|disabled)
+        cookies? (?:absent|not supported|turned off)
+        """,
+        r"""
+        (?:we|this (?:web)?site)(?: and our(?: \d+)? partners)? (?:uses?|requires?) cookies
+        (?:you (?:must|need to) )?(?:accept|enable|allow) (?:all |our )?cookies(?: to| in|\W*$)
+        cookies (?:must be enabled|are (?:disabled|required))
+        (?:我们|本网?站)使用 ?cookie|请(?:先)?(?:接受|同意|启用|开启).{0,6}cookie
+        """,
+    ),
+    _wall(
+        "unreadable",
+        "an empty shell that needs JavaScript",
+        30,
+        r"""
+        loading|redirecting|please wait|javascript (?:is )?(?:required|disabled|not available)
+        (?:页面)?(?:正在)?(?:加载|跳转)中?
+        """,
+        r"""
+        (?:you (?:need to|must) )?(?:enable|turn on) javascript|loading\W*(?:please wait\W*)?$
+        javascript (?:is|must be|seems to be) (?:required|disabled|enabled|not available)
+        (?:this|our) (?:web)?(?:site|page|app|application) (?:requires|needs) javascript
+        .{0,50}(?:doesn't|does not) work (?:properly )?without javascript
+        .{0,12}(?:请|需要)(?:先)?(?:启用|开启|打开).{0,8}javascript|(?:页面)?(?:正在加载中?|加载中)\W*(?:请稍[候后等]\W*)?$
+        """,
+    ),
+)
+
+# A sentence with any of these may be part of a wall or of a site's furniture, so it is no proof
+# that the page has something to say.
+FURNITURE = re.compile(
+    r"\b(?:you|your|please|sorry|cookies?|browser|javascript|subscri\w+|log ?in|sign (?:in|up)"
+    r"|copyright|rights reserved|privacy|consent|personali[sz]\w+|our partners|home ?page|ray id"
+    r"|this (?:page|site|website)|try again|search (?:box|bar))\b"
+    r"|[您你请©]|抱歉|登录|浏览器|版权所有|首页|隐私|icp|cookie"
+)
+
+# A page that explains an error or a wall bears its name as a title.
+EXPLANATION = re.compile(
+    r"(?:\b(?:[45]\d\d|status code|captchas?|error)\b.{0,60}\b(?:means|indicates|tells|is an?|is the)\b"
+    r"|(?:[45]\d\d|状态码|验证码).{0,20}(?:表示|是指|是一[种个]|意味着))"
+)
