@@ -3,7 +3,7 @@
 from fact_dagster.files.content import MAX_FILE_BYTES, read_bytes, split_name
 from fact_dagster.files.decoding import decode, read_text
 from fact_dagster.files.record import Record
-from fact_dagster.files.records import read_records
+from fact_dagster.files.records import read_records, records_in
 
 __all__ = [
     "MAX_FILE_BYTES",
@@ -12,5 +12,6 @@ __all__ = [
     "read_bytes",
     "read_records",
     "read_text",
+    "records_in",
     "split_name",
 ]

@@ -13,7 +13,8 @@ from fact_dagster.text.safe import storable
 # Python writes NaN for a missing value, and people paste tabs into strings.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
-_GAP = re.compile(r"[\s,]*")
+# Between values: commas, comment lines, and the fence that comes with text copied from a chat.
+_GAP = re.compile(r"(?:[\s,]+|(?:```|//|#).*)*+")
 
 
 def json_records(

@@ -15,6 +15,7 @@ from fact_dagster.files.record import Record, field_name
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 _LINES_SEARCHED_FOR_HEADER = 50
+_FENCE = ["```"]  # closes a table that was copied from a chat
 
 
 def table_records(
@@ -35,7 +36,7 @@ def table_records(
         if count > 1 and name in expected:
             raise InputError.at(path, header_line, f"the column {name!r} is given twice")
     for line, cells in rows:
-        if cells == header or not any(cell.strip() for cell in cells):
+        if cells in (header, _FENCE) or not any(cell.strip() for cell in cells):
             continue
         if any(cell.strip() for cell in cells[len(header) :]):
             cause = f"{len(cells)} cells under {len(header)} columns; is a quotation mark missing?"

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from fact_dagster.errors import InputError
-from fact_dagster.files import decode, read_bytes, split_name
+from fact_dagster.files import decode, split_name
 from fact_dagster.model import Report
 from fact_dagster.reports.convert.plain import plain_to_markdown
-from fact_dagster.reports.limits import MAX_DOCUMENT_BYTES, check_length
+from fact_dagster.reports.limits import check_length
 from fact_dagster.text.language import detect_language
 from fact_dagster.text.safe import storable
 
@@ -20,8 +20,8 @@ _CHARSET = re.compile(rb"<meta[^<>]{0,200}charset=[\"']?([\w-]{1,30})", re.IGNOR
 _ZIP_MAGIC, _OLD_OFFICE_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def read_document(path: Path) -> Report:
-    text = _markdown(read_bytes(path, limit=MAX_DOCUMENT_BYTES), path)
+def document_in(data: bytes, path: Path) -> Report:
+    text = _markdown(data, path)
     check_length(len(text), path)
     if not text.strip():
         raise InputError.at(path, None, "the document has no text")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fact_dagster.errors import InputError
-from fact_dagster.files import Record, read_records, split_name
+from fact_dagster.files import Record, records_in, split_name
 from fact_dagster.model import Report, Stage
 from fact_dagster.reports import fields
 from fact_dagster.reports.limits import check_length
@@ -15,10 +15,11 @@ from fact_dagster.text.safe import storable
 
 _EXPECTED = fields.spellings((*fields.TEXT, *fields.TASK_FIELDS, *REPLY_FIELDS))
 _SHORTEST_VENDOR_ID = 20
+_SPREADSHEET_CELL_CHARS = 32_767
 
 
-def load_records(path: Path) -> list[Record]:
-    records = list(read_records(path, expect=_EXPECTED))
+def load_records(data: bytes, path: Path) -> list[Record]:
+    records = list(records_in(data, path, expect=_EXPECTED))
     if not records:
         raise InputError.at(path, None, "holds no report")
     return records
@@ -41,6 +42,9 @@ def _task_id(record: Record, path: Path) -> str | None:
 
 
 def _answer(record: Record, path: Path) -> Answer:
+    if record.fields.get("role") in ("user", "system") and "content" in record.fields:
+        cause = 'a message of a chat is not a report; save the chat as {"messages": [...]}'
+        raise InputError.at(path, record.line, cause)
     try:
         return answer_in(record.fields)
     except NoAnswer as reason:
@@ -53,6 +57,9 @@ def _report(record: Record, task_id: str, stage: Stage | None, path: Path) -> Re
     answer = _answer(record, path)
     text = answer.text
     check_length(len(text), path, record.line)
+    if len(text) == _SPREADSHEET_CELL_CHARS and split_name(path)[1] in (".csv", ".tsv"):
+        cause = "the report is cut off at a spreadsheet's 32,767 characters; use JSON lines"
+        raise InputError.at(path, record.line, cause)
     task = fields.task_of(record, task_id)
     return Report(
         task_id=task_id,

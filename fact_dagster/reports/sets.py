@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fact_dagster.errors import InputError
-from fact_dagster.files import split_name
+from fact_dagster.files import MAX_FILE_BYTES, read_bytes, split_name
 from fact_dagster.model import STAGES, Report
 from fact_dagster.reports.companions import companion_kind
-from fact_dagster.reports.documents import DOCUMENT_SUFFIXES, read_document
+from fact_dagster.reports.documents import DOCUMENT_SUFFIXES, document_in
+from fact_dagster.reports.limits import MAX_DOCUMENT_BYTES
 from fact_dagster.reports.record_files import load_records, reports_in
 from fact_dagster.reports.stages import stage_named
 from fact_dagster.text.safe import storable
 
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+_JSON_START = re.compile(rb'[\x80-\xff]{0,3}\s*(?:\[\s*)?\{\s*"')
 _SYSTEM_FILES = re.compile(r"\..*|~\$.*|.*~|thumbs\.db|desktop\.ini|__macosx|__pycache__", re.I)
 _NOT_REPORTS = re.compile(
     r"method\.json|fact_result\.txt|race_result\.txt|(readme|licen[cs]e)(\.md|\.txt)?"
@@ -50,9 +52,13 @@ def read_reports(path: Path) -> list[ReportSet]:
 def _read_file(path: Path) -> ReportSet | str:
     """The file's reports, or what it holds instead."""
     stem, suffix = split_name(path)
-    if suffix not in _RECORD_SUFFIXES:
-        return ReportSet(storable(stem), (read_document(path),), (path,))
-    records = load_records(path)
+    data = read_bytes(
+        path, limit=MAX_DOCUMENT_BYTES if suffix in DOCUMENT_SUFFIXES else MAX_FILE_BYTES
+    )
+    # Leaving out the zero bytes lets one pattern find JSON in UTF-16 too.
+    if suffix not in _RECORD_SUFFIXES and not _JSON_START.match(data[:1024].replace(b"\0", b"")):
+        return ReportSet(storable(stem), (document_in(data, path),), (path,))
+    records = load_records(data, path)
     system = _folder_name(path.parent) if stage_named(path) else storable(stem)
     return companion_kind(records) or ReportSet(system, reports_in(records, path), (path,))
 

@@ -1,5 +1,6 @@
 """The pairs, pages and verdicts in the stage files that the benchmark's scripts write."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,8 @@ def _results_by_index(written: object, count: int) -> dict[str, set[str]]:
     for item in map(_folded, written if isinstance(written, list) else ()):
         if item.get("result") is not None:
             index = str(item.get("idx")).strip().removesuffix(".0")
-            results.setdefault(index, set()).add(str(item["result"]).strip().casefold())
+            result = unicodedata.normalize("NFKC", str(item["result"])).strip(" \n.").casefold()
+            results.setdefault(index, set()).add(result)
     # Exactly 1 to n can only be a count from 1; read from 0, each verdict would slip by one.
     if results.keys() == {str(number + 1) for number in range(count)}:
         return {str(number): results[str(number + 1)] for number in range(count)}

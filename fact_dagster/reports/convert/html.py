@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from resiliparse.parse.html import DOMNode, HTMLTree, NodeType
+from resiliparse.parse.html import HTMLTree
+from resiliparse.parse.html.node import ElementNode, TextNode
 
 from fact_dagster.errors import InputError
 from fact_dagster.reports.convert.inline import Run, web_address
@@ -64,8 +65,8 @@ def _check_size(html: str, path: Path) -> None:
 
 def _raised_classes(tree: HTMLTree) -> set[str]:
     """Google Docs makes its superscripts with a style sheet."""
-    sheets = tree.document.get_elements_by_tag_name("style")
-    rules = (rule.rpartition("{") for sheet in sheets for rule in sheet.text.split("}"))
+    sheets = tree.document.get_elements_by_tag_name("style") if tree.document is not None else ()
+    rules = (rule.rpartition("{") for sheet in sheets for rule in (sheet.text or "").split("}"))
     selectors = (s for names, _, body in rules if _RAISED.search(body) for s in names.split(","))
     return {found[1] for selector in selectors if (found := _LAST_CLASS.search(selector))}
 
@@ -79,11 +80,11 @@ class _Page:
         self._marker = ""
         self._numbers: list[int | None] = []  # of the next item in each open list
 
-    def read_children(self, node: DOMNode, style: Run) -> None:
+    def read_children(self, node: ElementNode, style: Run) -> None:
         for child in node.child_nodes:
-            if child.type == NodeType.TEXT:
-                self._runs.append(style._replace(text=child.text))
-            elif child.type == NodeType.ELEMENT and _is_shown(child):
+            if isinstance(child, TextNode):
+                self._runs.append(style._replace(text=child.text or ""))
+            elif isinstance(child, ElementNode) and _is_shown(child):
                 self._read_element(child, self._style_of(child, style))
 
     def end_block(self) -> None:
@@ -95,9 +96,9 @@ class _Page:
             self._marker = ""
         self._runs = []
 
-    def _style_of(self, node: DOMNode, outer: Run) -> Run:
-        raised = _RAISED.search(node.getattr("style", "")) or self._raised_classes.intersection(
-            node.getattr("class", "").split()
+    def _style_of(self, node: ElementNode, outer: Run) -> Run:
+        raised = _RAISED.search(_attribute(node, "style")) or self._raised_classes.intersection(
+            _attribute(node, "class").split()
         )
         return outer._replace(
             url=web_address(node.getattr("href")) if node.tag == "a" else outer.url,
@@ -106,7 +107,7 @@ class _Page:
             code=outer.code or node.tag in ("code", "kbd", "samp", "pre"),
         )
 
-    def _read_element(self, node: DOMNode, style: Run) -> None:
+    def _read_element(self, node: ElementNode, style: Run) -> None:
         if node.tag == "a":
             self._read_link(node, style)
         elif node.tag in ("br", "dt"):
@@ -126,9 +127,9 @@ class _Page:
         else:
             self.end_block()
 
-    def _read_link(self, node: DOMNode, style: Run) -> None:
-        words = node.text.strip()
-        within_page = node.getattr("href", "").startswith("#")
+    def _read_link(self, node: ElementNode, style: Run) -> None:
+        words = (node.text or "").strip()
+        within_page = _attribute(node, "href").startswith("#")
         if within_page and words.isdecimal() and node.query_selector("sup") is None:
             self._runs.append(style._replace(text=f"[{words}]"))
         elif style.url and not words and node.query_selector("img") is None:
@@ -136,11 +137,11 @@ class _Page:
         elif not (within_page and _BACK_LINK.fullmatch(words)):
             self.read_children(node, style)
 
-    def _read_block(self, node: DOMNode, style: Run) -> None:
+    def _read_block(self, node: ElementNode, style: Run) -> None:
         if node.tag in _HEADINGS:
             self.writer.heading(self._line_in(node, style), _HEADINGS[node.tag])
         elif node.tag == "pre" and node.query_selector("code") is not None:
-            self.writer.code(node.text)
+            self.writer.code(node.text or "")
         elif node.tag == "pre":
             self._read_preformatted(node, style._replace(code=False))
         elif node.tag == "table" and node.query_selector("table, h1, h2, h3") is None:
@@ -155,14 +156,14 @@ class _Page:
                 self._open_item(node)
             self.read_children(node, style)
 
-    def _open_item(self, node: DOMNode) -> None:
+    def _open_item(self, node: ElementNode) -> None:
         if self._numbers[-1] is None:
             self._marker = "-"
         else:
             number = _number(node, "value", self._numbers[-1])
             self._marker, self._numbers[-1] = f"{number}.", number + 1
 
-    def _read_preformatted(self, node: DOMNode, style: Run) -> None:
+    def _read_preformatted(self, node: ElementNode, style: Run) -> None:
         """Without `<code>`, this is prose that keeps its line ends."""
         for run in self._line_in(node, style):
             for piece in re.split(r"(\n[ \t]*\n|\n(?=\[\d))", run.text):
@@ -170,18 +171,18 @@ class _Page:
                 if piece.startswith("\n") and not piece.strip():
                     self.end_block()
 
-    def _read_table(self, node: DOMNode, style: Run) -> None:
+    def _read_table(self, node: ElementNode, style: Run) -> None:
         for caption in node.get_elements_by_tag_name("caption"):
             self.writer.paragraph(self._line_in(caption, style))
         rows = [list(self._cells(row, style)) for row in node.get_elements_by_tag_name("tr")]
         self.writer.table([row for row in rows if row])
 
-    def _cells(self, row: DOMNode, style: Run) -> Iterator[Cell]:
-        for cell in row.child_element_nodes:
+    def _cells(self, row: ElementNode, style: Run) -> Iterator[Cell]:
+        for cell in row.children:
             spans = _number(cell, "colspan", 1), _number(cell, "rowspan", 1)
             yield Cell(self._line_in(cell, style), *spans)
 
-    def _line_in(self, node: DOMNode, style: Run) -> list[Run]:
+    def _line_in(self, node: ElementNode, style: Run) -> list[Run]:
         self._one_line = True
         self.read_children(node, style)
         self._one_line = False
@@ -189,11 +190,15 @@ class _Page:
         return runs
 
 
-def _is_shown(node: DOMNode) -> bool:
-    hidden = node.hasattr("hidden") or _HIDDEN.search(node.getattr("style", ""))
+def _attribute(node: ElementNode, name: str) -> str:
+    return node.get_attribute(name) or ""
+
+
+def _is_shown(node: ElementNode) -> bool:
+    hidden = node.hasattr("hidden") or _HIDDEN.search(_attribute(node, "style"))
     return node.tag not in _NOT_THE_REPORT and not hidden
 
 
-def _number(node: DOMNode, attribute: str, default: int) -> int:
-    digits = node.getattr(attribute, "").strip()
+def _number(node: ElementNode, attribute: str, default: int) -> int:
+    digits = _attribute(node, attribute).strip()
     return int(digits) if digits.isdecimal() and len(digits) < 9 else default

@@ -10,6 +10,11 @@ from fact_dagster.model import Annotation, Span
 
 _BARE_MARKER = re.compile(r"(?<!\[)[\[【［]\^?\d{1,4}(?:[\]】］](?!\(http)|[,，†–-])|<sup>")
 _OWN_SOURCE = re.compile(r"^[ \t*-]{0,8}\[\^?(\d{1,4})\](?!\().{0,500}?https?://", re.MULTILINE)
+_SOURCES_HEADING = re.compile(
+    r"^[#* ]{0,10}(?:sources|references|citations|works cited|参考文献|参考资料|来源)[*:： ]{0,6}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NUMBERED_SOURCE = re.compile(r"^ {0,3}(\d{1,4})[.)] .{0,500}?https?://", re.MULTILINE)
 _MARKER = re.compile(
     r"\s*(?:\[(?:web:)?(?P<number>\d{1,4})\]|\[cite:[\d, ]+\]|【[^】]*】|\ue200[^\ue201]*\ue201)\s*"
 )
@@ -69,7 +74,10 @@ class Draft:
     def _source_list(self, text: str) -> str:
         if not self.sources or not _BARE_MARKER.search(text):
             return ""
-        listed = {int(number) for number in _OWN_SOURCE.findall(text)}
+        heading = _SOURCES_HEADING.search(text)
+        numbered = _NUMBERED_SOURCE.findall(text, heading.end()) if heading else []
+        # The text's own list decides what its markers mean.
+        listed = {int(number) for number in [*_OWN_SOURCE.findall(text), *numbered]}
         entries = [
             f"[{number}] {'%20'.join(url.split())}\n"
             for number, url in sorted(self.sources.items())

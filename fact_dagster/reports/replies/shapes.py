@@ -141,7 +141,7 @@ def _numbered_sources(fields: Fields) -> dict[int, str]:
             entry = {"url": written} if isinstance(written, str) else _object(written)
             # A stage file's pairs and a block's quotations are not numbered by their order.
             if (url := _url(entry)) and not entry.keys() & {"fact", "citedtext"}:
-                sources[_number(entry.get("id"), default=position)] = url
+                sources[_number(entry.get("number", entry.get("id")), default=position)] = url
         if sources:
             return sources
     return {}
