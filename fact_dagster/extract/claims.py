@@ -1,13 +1,14 @@
 """Give each citation a statement that can be checked alone, with the context that it needs."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice, takewhile
 
 from fact_dagster.extract.document import Block
-from fact_dagster.extract.inline import is_wide
+from fact_dagster.extract.inline import Mark, is_wide
 from fact_dagster.extract.prose import Anchor, Prose
 from fact_dagster.extract.statements import LONGEST, Passage, Statement, tidy
 from fact_dagster.extract.words import count_words
@@ -17,6 +18,7 @@ _LONGEST_CONTEXT = 200
 _MOST_GATHERED = 60  # rows or items that one citation can vouch for
 _MOST_STATEMENTS = 8
 _WHOLE_CLAIM = 12  # words; a shorter list item is read with the line that introduces it
+_WHOLE_FRAGMENT = 20  # the same, for an item that is no full sentence
 _PHRASE = 5  # words; anything shorter needs its heading too
 _NUMBERING = re.compile(
     r"^(?:\d{1,2}(?:\.\d{1,2})+\.?\s|(?:\d{1,2}|[IVX]+|[A-Z])[.)]\s|[一二三四五六七八九十\d]+、)"
@@ -34,9 +36,17 @@ class Claims:
         self._heading: list[int | None] = []
         self._lead: list[int | None] = []  # what introduces a list item, or heads a table's row
         self._outline()
+        self._parts = [
+            (block_number, part_number, part)
+            for block_number, block in enumerate(blocks)
+            for part_number, part in enumerate(block.parts)
+            if part.text
+        ]
+        self._starts = [part.origin[0] for _, _, part in self._parts]
         self._name = cache(self._name_of)
         self._in_context = cache(self._with_context)
         self._vouched = cache(self._vouched_from_below)
+        self._section = cache(self._opening_of_section)
         self._cell_claims = cache(self._claims_of_cell)
 
     def passage(self, block: int, part: int) -> Passage:
@@ -51,7 +61,28 @@ class Claims:
         if line.kind in ("header", "row"):
             return self._cell_claims(block, part)
         above = self._above[block]
+        if above is not None and self._blocks[above].line.kind == "heading":
+            return self._section(above)
         return [] if above is None else self._vouched(above, line.depth - line.item)
+
+    def for_span(self, span: Span) -> list[Statement]:
+        """For a citation given beside the text: the sentences that it touches, or ends."""
+        last = max(0, bisect_left(self._starts, span.end) - 1)
+        first = max(0, bisect_right(self._starts, span.start) - 1, last - _MOST_GATHERED)
+        statements: list[Statement] = []
+        for block, part, prose in self._parts[first : last + 1]:
+            low, high = (bisect_left(prose.origin, offset) for offset in span)
+            is_label = self._blocks[block].line.kind in ("heading", "header") and first < last
+            if any(map(str.isalnum, prose.text[low : min(high, low + 100)])) and not is_label:
+                claim = self.passage(block, part).claim_between(low, high)
+                statements += self.completed(block, part, claim)
+        if statements or not self._parts:
+            return statements
+        block, part, prose = self._parts[last]
+        if span.end > span.start > self._blocks[block].line.end:
+            return []  # it lies in a source list or in code
+        anchor = Anchor(bisect_left(prose.origin, span.start), Mark("bare", 0, 0, ""), span)
+        return self.for_anchor(block, part, anchor)
 
     def completed(self, block: int, part: int, statement: Statement) -> list[Statement]:
         """A passage's own words, with what its place in a table or a list adds to them."""
@@ -86,25 +117,28 @@ class Claims:
     def _with_context(self, block: int, statement: Statement) -> list[Statement]:
         line, prose = self._blocks[block].line, self._blocks[block].parts[0]
         text, words = statement.text, count_words(statement.text)
-        is_last = statement.place.end > prose.origin[len(prose.text.rstrip()) - 1]
+        has_colon = text.endswith((":", "："))
         is_title = words < _WHOLE_CLAIM and (line.kind == "heading" or text[-1:] not in ".。")
-        if is_last and (text.endswith((":", "：")) or is_title):
-            if below := self._introduced_by(block, any_kind=text.endswith((":", "："))):
-                lead = _NUMBERING.sub("", text)
-                first, *rest = _gathered(below, lead)
-                return [replace(first, place=Span(statement.place.start, first.place.end)), *rest]
+        is_last = statement.place.end > prose.origin[len(prose.text.rstrip()) - 1]
+        leads_in = is_last and (has_colon or is_title)
+        if leads_in and (below := self._introduced_by(block, has_colon)):
+            first, *rest = _gathered(below, _NUMBERING.sub("", text))
+            return [replace(first, place=Span(statement.place.start, first.place.end)), *rest]
         context = []
         label = _OWN_LABEL.match(prose.text)
         if label and words < 2 * _WHOLE_CLAIM and label[0].strip() not in text:
             context.append(tidy(label[0]) if count_words(label[0]) < _PHRASE else "")
-        lead_in = self._lead[block]
-        while lead_in is not None and words < _WHOLE_CLAIM and self._introduces(lead_in, block):
+        is_fragment = line.depth > 0 and text[-1:] not in ".。"
+        enough = _WHOLE_FRAGMENT if is_fragment else _WHOLE_CLAIM
+        lead_in, introduced = self._lead[block], False
+        while lead_in is not None and words < enough and self._introduces(lead_in, block):
             context.insert(0, self._name(lead_in, 0))
             words += count_words(context[0]) or 1
-            block, lead_in = lead_in, self._lead[lead_in]
+            block, lead_in, introduced = lead_in, self._lead[lead_in], True
         heading = self._heading[block]
-        is_fragment = line.depth and words < _WHOLE_CLAIM and (label or text[-1:] not in ".。")
-        if heading is not None and (words < _PHRASE or is_fragment):
+        needs_subject = is_fragment or (line.depth > 0 and label is not None)
+        least = _PHRASE if not needs_subject else _WHOLE_CLAIM if introduced else enough
+        if heading is not None and words < least:
             context.insert(0, self._name(heading, 0))
         return [replace(statement, text=_labelled(*context, text))]
 
@@ -114,7 +148,8 @@ class Claims:
         if text.endswith((":", "：")):
             return is_deeper or lead == block - 1
         is_label = count_words(text) < _WHOLE_CLAIM and text[-1:] not in ".。"
-        return is_label and (is_deeper or (lead == block - 1 and not self._blocks[block].line.item))
+        is_title = lead == block - 1 and not self._blocks[lead].parts[0].anchors
+        return is_label and (is_deeper or (is_title and not self._blocks[block].line.item))
 
     def _introduced_by(self, block: int, any_kind: bool) -> list[Statement]:
         """The list, table or paragraph that a line leads into, less what has its own citations."""
@@ -145,7 +180,7 @@ class Claims:
         if line.kind == "row" and lead is not None:
             return _gathered(self._rows(lead), "")
         if line.kind != "text":
-            return []
+            return self._row(block)
         if line.depth <= depth:
             return self._in_context(block, self.passage(block, 0).closing_claim())
         upward = range(block, max(-1, block - _MOST_GATHERED), -1)
@@ -154,6 +189,12 @@ class Claims:
         introduced = lead is not None and self._introduces(lead, items[0])
         lead = lead if introduced else self._heading[block]
         return _gathered(self._whole(items), "" if lead is None else self._name(lead, 0))
+
+    def _opening_of_section(self, heading: int) -> list[Statement]:
+        """For citations right under a heading: how the section begins."""
+        below = range(heading + 1, min(heading + 1 + _MOST_GATHERED, len(self._blocks)))
+        texts = takewhile(lambda n: self._blocks[n].line.kind == "text", below)
+        return _gathered(self._whole(texts), self._name(heading, 0))[:1]
 
     def _whole(self, blocks: Iterable[int]) -> list[Statement]:
         passages = [self.passage(block, 0) for block in blocks]

@@ -1,7 +1,9 @@
 """A report as blocks of prose with their citations, which every extractor starts from."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 
+from fact_dagster.extract.entries import read_entries
 from fact_dagster.extract.inline import Inline, read_inline
 from fact_dagster.extract.lines import Line, cells_of, join_wrapped, read_lines
 from fact_dagster.extract.plain_markers import add_plain_markers
@@ -35,29 +37,36 @@ class Document:
 
     def measure(self, cited: list[Span]) -> tuple[int, int]:
         """The characters of prose, spaces aside, and how many of them lie in the given places."""
-        covered = bytearray(self.blocks[-1].line.end if self.blocks else 0)
-        done = 0
-        for start, end in sorted(cited):
+        parts = self.prose()
+        ends = [part.origin[-1] for part in parts]
+        covered = done = 0
+        for start, end in sorted(set(cited)):
             start, done = max(start, done), max(end, done)
-            covered[start:done] = b"\1" * (done - start)
-        offsets = [
-            offset
-            for part in self.prose()
-            for character, offset in zip(part.text, part.origin, strict=True)
-            if not character.isspace()
-        ]
-        return len(offsets), sum(map(covered.__getitem__, offsets))
+            for part in parts[bisect_left(ends, start) : bisect_left(ends, done) + 1]:
+                inside = slice(bisect_left(part.origin, start), bisect_left(part.origin, done))
+                covered += _length(part.text[inside])
+        return sum(_length(part.text) for part in parts), covered
+
+
+def _length(text: str) -> int:
+    return sum(map(len, text.split()))
 
 
 def read_document(report: str) -> Document:
     text, lines = read_lines(report)
-    sources, body = find_sources(text, lines)
+    entries = read_entries(text, lines)
+    sources, body = find_sources(entries)
+    # An entry was read without the definitions of reference-style links.
+    read = {e.span: e.inline for e in entries if not (sources.definitions and "[" in e.written)}
     lines = join_wrapped(text, body)
     spans = [
         cells_of(text, line) if line.kind in ("header", "row") else [Span(line.start, line.end)]
         for line in lines
     ]
-    inlines = [[read_inline(text, span, sources.definitions) for span in row] for row in spans]
+    inlines = [
+        [read.get(span) or read_inline(text, span, sources.definitions) for span in row]
+        for row in spans
+    ]
     source_cells = _source_cells(lines, inlines)
     add_plain_markers([inline for row in inlines for inline in row], source_cells, sources)
     only_cite = {id(cell) for cell in source_cells if _names_sources(cell)}

@@ -19,7 +19,8 @@ _BRACKETED = re.compile(
 )
 _NUMBERED = re.compile(
     r"[*|\s]*+(?:[(（](\d{1,4})[)）]|<sup>(\d{1,4})</sup>|\^(\d{1,4})\^?|([⁰¹²³⁴-⁹]{1,4})"
-    r"|((?:source\s|ref\s|来源|s)?\d{1,4})(?:\\?[.)、:：．](?!\d)|\s*\||\s(?=http)))[*\s]*+",
+    r"|((?:source\s|ref\s|来源|s)?\d{1,4})(?:\\?[.)、:：．](?!\d)|\s*\||\s(?=http)))"
+    r"[*\s]*+",
     re.IGNORECASE,
 )
 _RUN_IN_LABEL = re.compile(
@@ -41,14 +42,19 @@ class Entry:
     labels: tuple[str, ...]
     bracketed: bool
     defines: bool  # written as a footnote or as the definition of a reference-style link
-    written: str  # what follows the labels
+    is_footnote: bool
+    span: Span  # of what follows the labels
+    written: str
     inline: Inline
     url: str | None
     role: Literal["body", "source", "attribution"] = "body"
 
     def cites(self) -> bool:
         """Whether it holds a marker, as prose does and a source's title seldom does."""
-        return any(mark.url is None for mark in self.inline.marks)
+        marks = self.inline.marks
+        if self.labels and marks and (marks[-1].url or (marks[0].url and marks[0].start == 0)):
+            return False
+        return any(mark.url is None for mark in marks)
 
     def is_bare_link(self) -> bool:
         return self.url is not None and count_words(self._outside_links()) == 0
@@ -74,7 +80,7 @@ class Entry:
         """The names and year by which an author-year citation could mean this entry."""
         text = self.inline.text[:400].strip()
         author, year = _FIRST_AUTHOR.match(text), _YEAR.search(text)
-        if author and year and year.start() > 0:
+        if author and year and year.start() > 0 and not text.startswith("http"):
             name = (
                 re.sub(r" (?:et al|and ).*|等$", "", author[0][: year.start()]).casefold().split()
             )
@@ -175,14 +181,26 @@ def _entry(text: str, lines: list[Line]) -> Entry:
         labels, after = (), first.start
     defines = _DEFINITION.match(text, first.start, end) is not None
     bracketed = after > first.start and _BRACKETED.match(text, first.start, end) is not None
-    inline = read_inline(text, Span(after, end))
+    span = Span(after, end)
+    inline = read_inline(text, span)
     # A title may itself hold an address or an identifier, so a link goes before either.
     cited = sorted(
         (mark for mark in inline.marks if mark.url),
         key=lambda mark: (mark.form != "link", "://" not in mark.written),
     )
     url = cited[0].url if cited else None
-    return Entry(lines, labels, bracketed or defines, defines, text[after:end], inline, url)
+    is_footnote = text.startswith("[^", first.start)
+    return Entry(
+        lines,
+        labels,
+        bracketed or defines,
+        defines,
+        is_footnote,
+        span,
+        text[after:end],
+        inline,
+        url,
+    )
 
 
 def _mend_urls_with_spaces(entries: list[Entry]) -> None:

@@ -22,8 +22,7 @@ _HTML_TAGS = (
 )
 # No alternative reads past the next opener of its own kind, which keeps the scan linear.
 _TOKEN = re.compile(
-    r"(?=[`!\[\\<【［〔*_~&$^:\n\v\u200b\u00ad\ue200hHwWaAdDpPcft])(?:"
-    + "|".join(
+    "|".join(
         [
             r"(?P<code>(?<!`)(?P<ticks>`{1,3}+)(?P<literal>[^`]++)(?P=ticks))",
             rf"(?P<image>!\[(?![\d^][\d_]*\](?!\()){_LABEL}\](?:\({_TARGET}\)|\[[^\[\]]*+\]))",
@@ -48,11 +47,17 @@ _TOKEN = re.compile(
             r"(?P<unseen>[\u200b\u00ad]|\\\Z)",
         ]
     )
-    + ")"
+)
+# Finds where a token may start, many times faster than the whole pattern does.
+_TOKEN_START = re.compile(
+    r"[`!\[\\<【［〔*_~&$^\n\v\u200b\u00ad\ue200]|http|HTTP|Http|www\.|ar[Xx]iv|Ar[Xx]iv|doi|DOI|Doi"
+    r"|PMID|pmid|turn\d|citeturn|filecite|:contentR"
 )
 _REFERENCE = re.compile(r"\[([^\[\]]{0,100})\]")
 _ENTITY_NAME = re.compile(r'\["[^"]*",\s*"([^"]*)"')
-_INTERVAL_LEAD = re.compile(r"(?:∈|=|\binterval|\brange of|\bshape|区间为?|范围[为是])\s?\Z")
+_INTERVAL_LEAD = re.compile(
+    r"(?:∈|=|\binterval|\bover|\bbetween|\brange of|\bshape|区间为?|范围[为是])\s?\Z"
+)
 _POWER_BASE = re.compile(
     r"(?:(?<![\d.,])\d{1,3}|\d\.\d+|(?<![A-Za-z'’])(?:[A-Za-zα-ω]|[kcmnµμd]m|ft|mi|mc|sec))\Z"
 )
@@ -106,11 +111,14 @@ class _Scanner:
         self.end = 0
 
     def scan(self, at: int, end: int) -> None:
-        while token := _TOKEN.search(self.text, at, end):
-            self.end = end
-            self.copy(at, token.start())
-            at = _HANDLERS[token.lastgroup or ""](self, token) or token.end()
-        self.copy(at, end)
+        copied = at
+        while start := _TOKEN_START.search(self.text, at, end):
+            at = start.start() + 1
+            if token := _TOKEN.match(self.text, start.start(), end):
+                self.end = end
+                self.copy(copied, token.start())
+                at = copied = _HANDLERS[token.lastgroup or ""](self, token) or token.end()
+        self.copy(copied, end)
 
     def copy(self, start: int, end: int) -> None:
         self.parts.append(self.text[start:end].replace("\n", " "))

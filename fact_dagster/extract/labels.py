@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _LONGEST_RANGE = 50
 _PREFIX = (
@@ -22,6 +23,7 @@ def normal_label(written: str) -> str:
     return label.strip("^")
 
 
+@lru_cache(maxsize=4096)
 def labels_in(marker: str) -> tuple[str, ...]:
     """The labels in what stands between a marker's brackets; none if it is not a marker."""
     text = _folded(marker)

@@ -21,10 +21,11 @@ _PARSER = (
     .disable(["inline", "text_join"])
 )
 _DEEPEST_INDENT = 32
+_SHOWN = 32
 
 _HIDDEN_TAGS = "think|thinking|thought|reasoning|script|style"
 _HIDDEN = re.compile(
-    rf"(?<!`)<({_HIDDEN_TAGS})(?: [^<>]*)?>(?:(?!<\1[ >]).)*?</\1>|<!--(?:(?!<!--).)*?-->"
+    rf"<(?<!`<)({_HIDDEN_TAGS})(?: [^<>]*)?>(?:(?!<\1[ >]).)*?</\1>|<!--(?:(?!<!--).)*?-->"
     r"|\A---\n(?:[\w-]+:[^\n]*\n(?:[ -]++[^\n-][^\n]*\n)*+)++---$",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
@@ -33,6 +34,7 @@ _WRAPPER = re.compile(r"\A\s*+(`{3,}+(?:markdown|md)) *\n.*\n(`{3,}+)\s*+\Z", re
 _QUOTE_MARKS = re.compile(r"^(?: *+>(?![\d=]))++", re.MULTILINE)
 _STACKED_BULLETS = re.compile(r"^((?:[-+*]|\d{1,9}[.)]) ++)(?:(?:[-+*]|\d{1,9}[.)])(?: ++|$))++")
 _DRAWN_BULLET = re.compile(r"^[•◦▪●○■·‣]\s*")
+_CITED_FENCE = re.compile(r"\s*+(`{3,}+)\s*+([\[【(].*\S)")
 _DRAWN_RULE = re.compile(r"[-*_ ]{3,}")
 _CODE = re.compile(r"\w\s?[-+*]?= ?\S|[{};]$|^(?:def|for|if|import|return|print)\b|\w\(.*\)$")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+")
@@ -81,17 +83,15 @@ def read_lines(report: str) -> tuple[str, list[Line]]:
         elif token.type == "inline" and token.map and token.content:
             spans = list(_content_spans(token.content, token.map[0], rows, starts))
             opener = tokens[index - 1]
-            if (
-                opener.type == "heading_open"
-                and len(spans) == 1
-                and not _is_ruled_off(token, opener)
-            ):
+            if len(spans) == 1 and _is_heading(opener, text[spans[0].start : spans[0].end]):
                 lines.append(Line("heading", *spans[0], depth=int(opener.tag[1])))
             elif numbers or not _is_indented_code(rows[token.map[0] : token.map[1]]):
-                lines += _paragraph(
-                    text, spans, Line("text", 0, 0, len(numbers), True, item, number)
-                )
+                lines += _paragraph(text, spans, len(numbers), item, number)
             item, number = False, ""
+        elif token.type == "fence" and token.map:
+            last = token.map[1] - 1
+            if cited := _CITED_FENCE.match(text, starts[last], starts[last + 1] - 1):
+                lines.append(Line("text", *cited.span(2), len(numbers)))
     return text, lines
 
 
@@ -121,7 +121,11 @@ def _visible(report: str) -> str:
         return "\n".join(" " * len(row) for row in match[0].split("\n"))
 
     text = report.replace("\r\n", "\v\n").replace("\r", "\n").replace("\0", " ")
-    text = _LONE_REASONING_TAG.sub(blank, _HIDDEN.sub(blank, text.replace("\ufeff", " ")))
+    text = text.replace("\ufeff", " ")
+    if "<" in text or text.startswith("---"):
+        text = _HIDDEN.sub(blank, text)
+    if "think>" in text:
+        text = _LONE_REASONING_TAG.sub(blank, text)
     if wrapper := _WRAPPER.match(text):
         for start, end in wrapper.span(1), wrapper.span(2):
             text = text[:start] + " " * (end - start) + text[end:]
@@ -132,10 +136,16 @@ def _visible(report: str) -> str:
 def _tamed(row: str) -> str:
     """The row as the parser gets it. Nesting is capped, since it drops all that lies too deep."""
     content = row.strip()
-    indent = len(row[: len(row) - len(row.lstrip())].expandtabs(4))
-    if not _DRAWN_RULE.fullmatch(content):
+    if not content:
+        return ""
+    indent = len(row[: row.index(content[0])].expandtabs(4))
+    if cited := _CITED_FENCE.match(content):
+        content = cited[1]
+    elif not _DRAWN_RULE.fullmatch(content):
         content = _STACKED_BULLETS.sub(r"\1", _DRAWN_BULLET.sub("- ", content))
-    return " " * min(indent, _DEEPEST_INDENT) + content
+    # How a line starts decides its part, and the parser is slow over the rest.
+    shown = content if content[0] in "#`~" else content[:_SHOWN]
+    return " " * min(indent, _DEEPEST_INDENT) + shown
 
 
 def _parse(rows: list[str]) -> list[Token]:
@@ -151,15 +161,18 @@ def _parse(rows: list[str]) -> list[Token]:
 
 
 def _content_spans(content: str, first: int, rows: list[str], starts: list[int]) -> Iterator[Span]:
-    for number, part in enumerate(content.split("\n"), first):
-        part = part.strip()
-        if part and (column := rows[number].rfind(part)) >= 0:
-            yield Span(starts[number] + column, starts[number] + column + len(part))
+    for number, shown in enumerate(content.split("\n"), first):
+        part, row = shown.strip(), rows[number].rstrip()
+        is_whole = len(row.lstrip()) <= _SHOWN or row.lstrip().startswith("#")
+        if part and (column := row.rfind(part) if is_whole else row.find(part)) >= 0:
+            end = column + len(part) if is_whole else len(row)
+            yield Span(starts[number] + column, starts[number] + end)
 
 
-def _is_ruled_off(inline: Token, opener: Token) -> bool:
-    """Text with a rule right under it, which Markdown alone would take for a heading."""
-    return opener.markup == "-" and bool(re.search(r"[.。\[]|://", inline.content))
+def _is_heading(opener: Token, content: str) -> bool:
+    """Markdown alone would take any text with a rule right under it for a heading."""
+    is_ruled_off = opener.markup == "-" and re.search(r"[.。\[]|://", content)
+    return opener.type == "heading_open" and not is_ruled_off
 
 
 def _is_indented_code(rows: list[str]) -> bool:
@@ -170,7 +183,7 @@ def _is_indented_code(rows: list[str]) -> bool:
     )
 
 
-def _paragraph(text: str, spans: list[Span], first: Line) -> Iterator[Line]:
+def _paragraph(text: str, spans: list[Span], depth: int, item: bool, number: str) -> Iterator[Line]:
     """The lines of one paragraph, where tables count even if their columns do not add up."""
     is_rule = [bool(_TABLE_RULE.fullmatch(text[start:end])) for start, end in spans] + [False]
     kind: Kind = "text"
@@ -185,9 +198,9 @@ def _paragraph(text: str, spans: list[Span], first: Line) -> Iterator[Line]:
         elif above != "text":
             kind = "row"
         if index == 0:
-            yield replace(first, kind=kind, start=start, end=end)
+            yield Line(kind, start, end, depth, True, item, number)
         else:
-            yield Line(kind, start, end, first.depth, first=kind != "text" or above != "text")
+            yield Line(kind, start, end, depth, first=kind != "text" or above != "text")
 
 
 def _is_wrapped(text: str, above: Line, line: Line, paragraph_start: int) -> bool:

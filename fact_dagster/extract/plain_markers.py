@@ -9,14 +9,14 @@ from fact_dagster.extract.labels import labels_in
 from fact_dagster.extract.sources import Sources
 
 _NUMBERS = r"[1-9]\d{0,2}(?:,\s?[1-9]\d?(?!\d)|, [1-9]\d\d)*"
-_AFTER_STOP = re.compile(
-    rf"(?:(?<=[.!?])|(?<=[.!?][\"”’)])|(?<=[^\W\d][:;,\"”]))({_NUMBERS})(?=\s|$)"
-    rf"|(?<=[。！？])({_NUMBERS})(?=\s|$)"
+_AFTER_STOP = re.compile(rf"(?:[.!?][\"”’)]?|[。！？]|[:;,\"”](?<=[^\W\d].))({_NUMBERS})(?=\s|$)")
+_AFTER_SPACE = re.compile(rf" (?<=\S )({_NUMBERS})(?=[,;:)]?(?:\s|$)|\.(?!\d)|\)|[。，；、）])")
+_BEFORE_CHINESE_STOP = re.compile(
+    r"([1-9]\d{0,2})(?:(?<=[\u3400-\u9fff”）]\d)|(?<=[\u3400-\u9fff”）]\d\d))(?=[。；])"
+    r"| (?<=[\u3400-\u9fff”）] )([1-9]\d{0,2})(?=[。，；、）])"
 )
-_AFTER_SPACE = re.compile(rf"(?<=\S )({_NUMBERS})(?=[,;:)]?(?:\s|$)|\.(?!\d)|\)|[。，；、）])")
-_AFTER_CHINESE = re.compile(r"(?<=[\u3400-\u9fff”）])([1-9]\d{0,2})(?=[。；])")
 _IN_PARENTHESES = re.compile(r"[(（](\d{1,3}(?:\s?[,，–-]\s?\d{1,3})*)[)）]")
-_RAISED = re.compile(r"[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?:[,˒⁻] ?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*)*(?![⁺⁻])|(?<=\^)\d{1,3}\b")
+_RAISED = re.compile(r"[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?:[,˒⁻] ?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*)*(?![⁺⁻])|\^\d{1,3}\b")
 _ONLY_NUMBERS = re.compile(rf"\s*({_NUMBERS})\s*")
 
 # Before a number that counts, measures or names something.
@@ -24,11 +24,12 @@ _TAKES_A_NUMBER = re.compile(
     r"(?:\b(?:of|to|in|at|by|on|for|from|with|and|or|than|about|around|over|under|nearly|almost"
     r"|approximately|roughly|only|just|between|the|a|an|all|is|are|was|were|be|has|have|had|as"
     r"|least|most|top|first|last|next|these|those|within|after|before|up|per|reach\w*|exceed\w*"
-    r"|tables?|fig(?:ure)?s?\.?|sec(?:tion)?s?\.?|chapter|part|step|stage|phase|level|tier|type|class"
-    r"|grade|version|v|no\.|number|page|pp?\.|eq(?:uation)?\.?|ages?|aged|day|week|year|area|zone"
-    r"|group|objective|option|scenario|case|article|rule|item|generation|gen|series|rank|score|vs\.?"
-    r"|e\.g\.,?|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sept(?:ember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|usd|eur|rmb)|[-+=<>~≈±×/$€£¥–,:;&≤≥第为约达到至是了])\s?\Z",
+    r"|tables?|fig(?:ure)?s?\.?|sec(?:tion)?s?\.?|chapter|part|step|stage|phase|level|tier|type"
+    r"|class|grade|version|v|no\.|number|page|pp?\.|eq(?:uation)?\.?|(?<!-)age[sd]?|day|week|year"
+    r"|area|zone|group|objective|option|scenario|case|article|rule|item|generation|gen|series|rank"
+    r"|score|vs\.?|e\.g\.,?|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?"
+    r"|sept(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|usd|eur|rmb)"
+    r"|[-+=<>~≈±×/$€£¥–,:;&≤≥第为约达到至是了])\s?\Z",
     re.IGNORECASE,
 )
 _CAPITALIZED = re.compile(r"(?<![\w-])[A-Z][a-z]+ \Z")
@@ -37,9 +38,12 @@ _GOES_ON = re.compile(
     r" (?:\((?!\d)|(?:and|or|but|is|are|was|were|has|have|had|can|could|may|might|will|would|with"
     r"|which|that|while|whereas|for|in|on|as|using|through|via|due|also|offers?|provides?|suggests?"
     r"|shows?|highlights?|underscores?|demonstrates?|indicates?|requires?|allows?|enables?"
-    r"|represents?|remains?|to|from|by)\b(?! \d))"
+    r"|represents?|remains?|must|should|makes?|directly|further|often|[a-z]+(?:izes?|ates?|ifies)"
+    r"|contributes?|points?|(?:is|are)n't|to|from|by)\b(?! \d))"
 )
-_ABBREVIATION = re.compile(r"\b(?:no|fig|vol|pp?|v|ver|sec|eq|ch|art|rs)\.\Z", re.IGNORECASE)
+_ABBREVIATION = re.compile(
+    r"\b(?:no|fig|vol|pp?|v|ver|sec|eq|ch|art|rs|(?-i:[IVX]+|[A-Z]))\.\Z", re.IGNORECASE
+)
 _ENDS_A_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d\.\Z|\d\.\d+\.\Z")
 
 _NAME = r"[A-Z\u3400-\u9fff][^,，;；()（）\d]{1,60}?"
@@ -48,8 +52,12 @@ _AUTHOR_INSIDE = re.compile(
     rf"(?<=[(（\[;；]) ?(?:see |e\.g\., )?({_NAME})[,，]? ?({_YEAR})(?:, pp?\. ?[\d–-]+)?(?=[)）\];；])"
 )
 _YEAR_ALONE = re.compile(rf"[(（]({_YEAR})[)）]")
+_AUTHOR_BEFORE = re.compile(
+    r"([A-ZÀ-Þ][\w'’-]+?|[\u3400-\u9fff]{2,3}?)(?: et al\.?| (?:and|&) [A-Z][\w-]+|['’]s|等人?)? ?\Z"
+)
 _COAUTHORS = re.compile(r" et al\.?.*| (?:and|&) .*|[等和与、].*")
 _FEWEST_WITHOUT_A_LIST = 5
+
 
 _Finder = Callable[[str, Sources], Iterator[Mark]]
 
@@ -66,7 +74,8 @@ def add_plain_markers(
     to_beat = len({label for mark in sure for label in mark.labels})
     linked = len({mark.url for mark in sure if mark.url})
     best: _Finder | None = None
-    for finder in (_after_stops, _raised, _in_parentheses) if sources.by_label or not sure else ():
+    is_open = to_beat < len(sources.by_label) or not sure
+    for finder in (_after_stops, _raised, _in_parentheses) if is_open else ():
         found = [mark for inline in inlines for mark in _new(inline, finder(inline.text, sources))]
         labels = {label for mark in found for label in mark.labels}
         if sources.by_label:
@@ -91,10 +100,11 @@ def add_plain_markers(
 
 def _new(inline: Inline, marks: Iterator[Mark]) -> list[Mark]:
     """Those that overlap none of the marks that the text has already."""
-    ends = [mark.end for mark in inline.marks]
+    found = list(marks)
+    ends = [mark.end for mark in inline.marks] if found else []
     return [
         mark
-        for mark in marks
+        for mark in found
         if (n := bisect_right(ends, mark.start)) == len(ends) or inline.marks[n].start >= mark.end
     ]
 
@@ -105,7 +115,8 @@ def _mark(found: re.Match[str]) -> Mark:
 
 
 def _before(found: re.Match[str]) -> str:
-    return found.string[max(0, found.start() - 20) : found.start()]
+    start = found.start(found.lastindex or 0)
+    return found.string[max(0, start - 20) : start]
 
 
 def _is_listed(mark: Mark, sources: Sources) -> bool:
@@ -128,13 +139,9 @@ def _after_stops(text: str, sources: Sources) -> Iterator[Mark]:
         elif after[:1].islower() and not _is_listed(mark, sources):
             continue
         yield mark
-    for found in _AFTER_CHINESE.finditer(text):
+    for found in _BEFORE_CHINESE_STOP.finditer(text):
         if _is_listed(_mark(found), sources) and not _TAKES_A_NUMBER.search(_before(found)):
             yield _mark(found)
-    for found in _AFTER_SPACE.finditer(text):
-        if is_wide(text[found.start() - 2]) and is_wide(text[found.end() : found.end() + 1]):
-            if _is_listed(_mark(found), sources) and not _TAKES_A_NUMBER.search(_before(found)):
-                yield _mark(found)
 
 
 def _inside_sentences(text: str, sources: Sources) -> Iterator[Mark]:
@@ -154,18 +161,17 @@ def _inside_sentences(text: str, sources: Sources) -> Iterator[Mark]:
 
 def _raised(text: str, sources: Sources) -> Iterator[Mark]:
     for found in _RAISED.finditer(text):
-        caret = found[0].isascii()
-        before = _before(found).removesuffix("^")
+        before = _before(found)
         starts_word = not before[-1:].strip() and text[found.end() : found.end() + 1].isalpha()
         if not (is_power(before) or starts_word or before.endswith(("⁻", "⁺", "⁰"))):
             labels = labels_in(found[0].replace("˒", ","))
-            yield Mark("marker", found.start() - caret, found.end(), found[0], labels=labels)
+            yield Mark("marker", *found.span(), found[0], labels=labels)
 
 
 def _in_parentheses(text: str, sources: Sources) -> Iterator[Mark]:
     """Not "(1) this and (2) that", where the number goes before what it numbers."""
     for found in _IN_PARENTHESES.finditer(text):
-        before, after = _before(found).rstrip(), text[found.end() : found.end() + 4].strip()
+        before, after = _before(found)[:-1].rstrip(), text[found.end() : found.end() + 4].strip()
         closes = (
             not after or after[0] in ".,;。，；(（" or (before[-1:] == "." and after[0].isupper())
         )
@@ -181,14 +187,11 @@ def _authors(text: str, sources: Sources) -> Iterator[Mark]:
                 yield Mark("author", *found.span(), found[0].strip(), sources.by_author[key])
                 break
     for found in _YEAR_ALONE.finditer(text):
-        before = text[max(0, found.start() - 50) : found.start()].strip()
-        words = re.sub(r" et al\.?|['’]s|等人?$", "", before).casefold().split()
-        names = [*words[-3:-2] * (words[-2:-1] in (["and"], ["&"])), *words[-1:]]
-        for name in [
-            *names,
-            *(word[-n:] for word in words[-1:] if is_wide(word[-1]) for n in (3, 2)),
-        ]:
-            if (name, found[1]) in sources.by_author:
-                url = sources.by_author[name, found[1]]
-                yield Mark("author", found.end(), found.end(), f"{name.title()} {found[0]}", url)
+        named = _AUTHOR_BEFORE.search(text, max(0, found.start() - 60), found.start())
+        name = named[1].casefold() if named else ""
+        # Chinese has no space to show where a name starts.
+        for key in (name[-3:], name[-2:]) if is_wide(name[:1]) else (name,):
+            if named and (key, found[1]) in sources.by_author:
+                url = sources.by_author[key, found[1]]
+                yield Mark("author", *found.span(), named[0] + found[0], url)
                 break

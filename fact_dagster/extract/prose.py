@@ -13,14 +13,15 @@ from fact_dagster.urls import host_of
 _REACH = 70
 _BETWEEN_MARKS = re.compile(r"[\s,;，、；|/·–-]*(?:(?:and|&|和|及|以及)\s*)?|[\])]\s?,?\s?[\[(]")
 _POINTER = (
-    rf"(?:{SOURCE_LABEL}\s?[:：]|see(?: also)?:?|cf\.|e\.g\.,?|via|per|from|according to|available at:?"
-    r"|(?:详见|参见|参考|见|例?如|来自|来源于|根据|据)[:：]?)"
+    rf"(?:{SOURCE_LABEL}\s?[:：]|see(?: also)?:?|cf\.|e\.g\.,?|via|per|from|according to"
+    r"|available at:?|(?:详见|参见|参考|见|例?如|来自|来源于|根据|据)[:：]?)"
 )
 _OPENING = re.compile(rf"[(（\[【]\s*(?:{_POINTER}\s*)?\Z", re.IGNORECASE)
 _CLOSING = re.compile(r"\s*(?:所述|所示|等)?[.,]?[)）\]】]")
 _ATTRIBUTION = re.compile(
     r"(?:,?\s\b(?:as (?:\w+ly )?(?:\w+ed|seen|shown|found|per)(?: (?:in|by|on|at))?|according to)"
-    rf"|(?:[,;，；.。—–-]\s*|^)(?:see(?: also)?:?|per|available at:?|(?:详情|具体)?[可请]?(?:详见|参见|参考|见)[:：]?)"
+    rf"|(?:[,;，；.。—–-]\s*|^)(?:see(?: also)?:?|per|available at:?"
+    r"|(?:详情|具体)?[可请]?(?:详见|参见|参考|见)[:：]?)"
     rf"|(?<![A-Za-z]){SOURCE_LABEL}\s?[:：])\s*\Z",
     re.IGNORECASE,
 )

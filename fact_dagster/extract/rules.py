@@ -1,6 +1,5 @@
 """The extractor that needs no model."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +13,6 @@ from fact_dagster.extract.statements import Statement
 from fact_dagster.model import Annotation, Estimate, Extraction, Pair, Report, Span, Unresolved
 from fact_dagster.urls import canonical_url
 
-_MOST_PARTS_IN_A_CLAIM = 40
 _LOST_URLS = (
     "This export has lost its URLs: it has markers such as {example}, which only the app that "
     "wrote them can follow. ChatGPT's copied Markdown does this. Export the report as Word (.docx) "
@@ -47,12 +45,15 @@ class _Citation:
     place: Span
     mark: Mark | None = None
 
+    def ends(self) -> list[int]:
+        return [statement.place.end for statement in self.statements]
+
 
 def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extraction:
     claims = Claims(document.blocks)
     citations = [*_in_text(document, claims)]
     if annotations:
-        citations = _with_annotations(citations, annotations, document, claims)
+        citations = _with_annotations(citations, annotations, claims)
     cited = {(s, c.url): None for c in citations for s in c.statements if c.url and s.text}
     urls = {url: canonical_url(url) for _, url in cited}
     pairs = drop_duplicates(Pair(s.text, urls[url], url, (s.place,)) for s, url in cited)
@@ -63,7 +64,7 @@ def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extra
         unresolved=tuple(map(_unresolved, lost)),
         prose_chars=prose_chars,
         cited_chars=cited_chars,
-        notes=tuple(_notes(document.sources, bool(pairs), lost)),
+        notes=tuple(_notes(listed, bool(pairs), lost)),
     )
 
 
@@ -89,47 +90,16 @@ def _targets(anchor: Anchor, sources: Sources) -> list[tuple[str | None, str]]:
 
 
 def _with_annotations(
-    citations: list[_Citation],
-    annotations: Sequence[Annotation],
-    document: Document,
-    claims: Claims,
+    citations: list[_Citation], annotations: Sequence[Annotation], claims: Claims
 ) -> list[_Citation]:
     """Add what an API gave beside the text. A marker at the same place is the same citation."""
-    parts = [
-        (block_number, part_number, part)
-        for block_number, block in enumerate(document.blocks)
-        for part_number, part in enumerate(block.parts)
-        if part.text
-    ]
-    starts = [part.origin[0] for _, _, part in parts]
-    added = []
-    for annotation in annotations:
-        start, end = annotation.span
-        last = bisect_left(starts, end) - 1
-        first = max(0, bisect_right(starts, start) - 1, last - _MOST_PARTS_IN_A_CLAIM)
-        statements: list[Statement] = []
-        for block, part, prose in parts[first : last + 1]:
-            low, high = bisect_left(prose.origin, start), bisect_left(prose.origin, end)
-            is_label = document.blocks[block].line.kind in ("heading", "header") and first < last
-            if any(map(str.isalnum, prose.text[low : min(high, low + 100)])) and not is_label:
-                claim = claims.passage(block, part).claim_between(low, high)
-                statements += claims.completed(block, part, claim)
-        if not statements and parts:
-            block, part, prose = parts[max(last, 0)]
-            mark = Mark("bare", 0, 0, annotation.url, annotation.url)
-            anchor = Anchor(bisect_left(prose.origin, start), mark, annotation.span)
-            statements = claims.for_anchor(block, part, anchor)
-        added.append(_Citation(statements, annotation.url, annotation.url, annotation.span))
-    in_text = {
-        (canonical_url(c.url), s.place.end) for c in citations if c.url for s in c.statements
-    }
-    annotated = {s.place.end for c in added for s in c.statements}
-    kept = [
-        c for c in citations if c.url or not any(s.place.end in annotated for s in c.statements)
-    ]
+    added = [_Citation(claims.for_span(a.span), a.url, a.url, a.span) for a in annotations]
+    in_text = {(canonical_url(c.url), end) for c in citations if c.url for end in c.ends()}
+    annotated = {end for citation in added for end in citation.ends()}
+    kept = [c for c in citations if c.url or annotated.isdisjoint(c.ends())]
     for citation in added:
         url = canonical_url(citation.written)
-        if not any((url, s.place.end) in in_text for s in citation.statements):
+        if in_text.isdisjoint((url, end) for end in citation.ends()):
             kept.append(citation)
     return sorted(kept, key=lambda citation: citation.place.end)
 
@@ -139,11 +109,11 @@ def _unresolved(citation: _Citation) -> Unresolved:
     return Unresolved(statement.text, citation.written, statement.place)
 
 
-def _notes(sources: Sources, has_pairs: bool, lost: list[_Citation]) -> Iterator[str]:
+def _notes(listed: set[str], has_pairs: bool, lost: list[_Citation]) -> Iterator[str]:
     private = [c for c in lost if c.mark and (c.mark.form == "token" or "†" in c.written)]
     if private:
         yield _LOST_URLS.format(example=private[0].written[:40])
     elif lost and not has_pairs:
         yield _NO_URLS.format(example=lost[0].written[:40])
-    elif sources.urls and not has_pairs:
-        yield _ONLY_LISTED.format(count=len(sources.urls))
+    elif listed and not has_pairs:
+        yield _ONLY_LISTED.format(count=len(listed))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from fact_dagster.extract.entries import Entry, read_entries
+from fact_dagster.extract.entries import Entry
 from fact_dagster.extract.lines import Line
 from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words
 
@@ -46,7 +46,7 @@ class Sources:
         for entry in entries:
             for label in entry.labels:
                 listed[label] = listed.get(label) or entry.url
-                if entry.defines and entry.url:
+                if entry.defines and entry.url and not entry.is_footnote:
                     self.definitions.setdefault(label, entry.url)
             for author in entry.authors():
                 # Two works of one author and year cannot be told apart.
@@ -63,9 +63,8 @@ class Sources:
             self.starts.append(entries[0].lines[0].start)
 
 
-def find_sources(text: str, lines: list[Line]) -> tuple[Sources, list[Line]]:
+def find_sources(entries: list[Entry]) -> tuple[Sources, list[Line]]:
     """The sources, and the lines that are left as the report's body."""
-    entries = read_entries(text, lines)
     _mark_labelled(entries)
     _mark_under_headings(entries)
     _mark_without_heading(entries)
@@ -95,14 +94,13 @@ def _mark_under_headings(entries: list[Entry]) -> None:
     sections = list(_source_sections(entries))
     last_prose = max((n for n, entry in enumerate(entries) if _is_long_prose(entry)), default=-1)
     is_local = [_may_be_attribution(entries, first, end) for first, end in sections]
+    local_count = sum(is_local)
     for (first, end), local in zip(sections, is_local, strict=True):
         opener = entries[first]
         under_table = entries[first - 1].lines[0].kind == "row"
         names_one = opener.url and _ONE_SOURCE.match(opener.inline.text)
         only_markers = end == first + 1 and opener.cites() and not opener.url
-        goes_on = (
-            end <= last_prose or sum(is_local[:2] + is_local[-2:]) > 2 * (len(sections) == 1) + 1
-        )
+        goes_on = end <= last_prose or local_count > 1
         attributes = local and (goes_on or under_table or names_one or only_markers)
         for entry in entries[first:end]:
             if attributes:
@@ -195,7 +193,7 @@ def _mark_without_heading(entries: list[Entry]) -> None:
         if listed and needs_numbers and marked and with_url * 2 > len(run):
             for entry in run:
                 entry.role = "source"
-        for entry in run:
+        for entry in run if needs_numbers else ():
             marked = marked or entry.cites() or bool(_NUMBER_AFTER_TEXT.search(entry.inline.text))
     for entry in entries:
         line = entry.lines[0]

@@ -54,7 +54,7 @@ class Passage:
         return max(0, bisect_left(self._starts, at) - 1)
 
     def claim_for(self, anchor: Anchor) -> Statement:
-        """Its sentence; and the uncited ones before, where it stands apart as their closing mark."""
+        """Its sentence, and the uncited ones before where it stands apart and closes them."""
         last = self.sentence_at(anchor.at)
         follows_sentence = anchor.at >= self.sentences[last].end
         closes_alone = self._cited == {len(self.sentences) - 1}
