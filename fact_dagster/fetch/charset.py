@@ -25,7 +25,7 @@ def decode(body: bytes, content_type: str) -> str:
         return body.decode(declared[0], "replace")
     # Text that is valid UTF-8 is hardly ever anything else, whatever its label.
     trusted = [name for name in declared if name != _SERVER_DEFAULT and "utf-16" not in name]
-    for encoding in trusted + ["utf-8"] if body.isascii() else ["utf-8", *trusted]:
+    for encoding in [*trusted, "utf-8"] if body.isascii() else ["utf-8", *trusted]:
         text = body.decode(encoding, "replace")
         damaged = text.count("\ufffd")
         if not damaged or damaged * 20 < len(text) - len(text.encode("ascii", "ignore")):

@@ -1,45 +1,57 @@
 """HTML as plain text: a paragraph a line, a table row a line, without a site's furniture.
 
 Resiliparse parses the page, but its own text extraction is not used: that drops empty table cells,
-reads 10<sup>6</sup> as 106, and takes quadratic time and memory on deeply nested pages.
+reads 10<sup>6</sup> as 106, and takes quadratic time and memory on deeply nested pages. Walking the
+tree from Python is slow, so the text is cut from the parser's serialization. There every tag is
+closed and every other "<" escaped, which makes regular expressions safe.
 """
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from html import unescape
 from typing import Any
 
-from resiliparse.parse.html import ELEMENT, TEXT, HTMLTree
+from resiliparse.parse.html import HTMLTree
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_SILENT = _names(
-    "script style template noscript svg iframe object canvas audio video select button"
-    " annotation annotation-xml rt rp title"
+_SILENT = (
+    "script, style, template, noscript, noembed, noframes, svg, iframe, object, canvas, audio,"
+    " video, select, button, annotation, annotation-xml, rt, rp, title"
 )
-_BLOCKS = _names(
-    "address article aside blockquote br caption center dd details dialog div dl dt fieldset"
-    " figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol p pre section"
-    " summary table tr ul"
-)
-_CELLS = _names("td th")
-_FURNITURE = (
-    "nav, [role=navigation], [role=contentinfo], [role=search], [role=dialog], dialog, footer,"
-    " .footer, #footer, .navbar, .nav, #nav, .breadcrumb, .breadcrumbs, .cookie-banner,"
-    " #cookie-banner, .cookie-notice, #onetrust-consent-sdk, #CybotCookiebotDialog, a.headerlink,"
-    " [hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']"
-)
-_SIDEBARS = "aside, .sidebar, #sidebar, [role=complementary]"
-_PART_OF_ARTICLE = (
-    ":is(article, main, [role=main]) :is(aside, footer), :is(table, figure, blockquote) footer"
-)
-_REFRESH = re.compile(r"\s*\d[\d.]*\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
-_EXPONENT = re.compile(r"[-−–+]?\d")
+# Control characters bracket what is probably furniture. Sidebars and footers belong to an article
+# that holds them.
+_SIDEBAR, _FOOTER, _MENU, _END = "\x01", "\x02", "\x03", "\x04"
+_FURNITURE = {
+    _SIDEBAR: "aside, .sidebar, #sidebar, [role=complementary]",
+    _FOOTER: "footer, .footer, #footer, [role=contentinfo]",
+    _MENU: (
+        "nav, [role=navigation], [role=search], [role=dialog], dialog, .navbar, .nav, #nav,"
+        " .breadcrumb, .breadcrumbs, .cookie-banner, #cookie-banner, .cookie-notice,"
+        " #onetrust-consent-sdk, #CybotCookiebotDialog,"
+        " [hidden]:not([hidden=until-found]), [style*='display:none'], [style*='display: none']"
+    ),
+}
 _LONG_CELL = 600  # a longer cell lays out a page, and keeps its paragraphs
 _SUBSTANTIAL = 300
+
+# A parser reopens these in each paragraph after them, so a small page could make millions.
+_FORMATTING = re.compile(
+    r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.I
+)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_PREFORMATTED = re.compile(r"<pre[ >].*?(?:</pre>|\Z)", re.S)
+_EXPONENT = re.compile(r"<sup(?<=\d<sup)[^<>]*>(?=[-−–+]?\d)")
+_CAPTION = re.compile(r'<img[^<>]*? alt="([^"]{21,})"[^<>]*>')  # a shorter one names an icon
+_BLOCK = re.compile(
+    r"</?(?:address|aside|br|caption|center|d[dlt]|details|dialog|div|fieldset|figcaption|footer"
+    r"|form|h[1-6r]|header|legend|li|nav|ol|p|pre|section|summary|ul)(?: [^<>]*)?>"
+)
+_STRUCTURE = re.compile(
+    r"<(/?(?:t[dhr]|table|article|main|figure|blockquote))(?: [^<>]*)?>|([\x01-\x04])"
+)
+_LINK = re.compile(r"<a[ >](?:[^<]++|<(?!/?a[ >]))*+")
+_TAG = re.compile(r"<[^<>]*>")
+_REFRESH = re.compile(r"\s*\d[\d.]*\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
 
 
 @dataclass(frozen=True)
@@ -51,114 +63,97 @@ class Html:
 
 @dataclass
 class _Aside:
-    """Text that is probably furniture."""
-
+    kind: str
     start: int
-    least: int  # it stays when it has this much text outside links, and more than the page has
     end: int = 0
-    size: int = 0
-
-
-@dataclass
-class _Writer:
-    least_of: dict[Any, int]
-    parts: list[str] = field(default_factory=list)
-    asides: list[_Aside] = field(default_factory=list)
-    size: int = 0  # of the text outside links and asides
-    _aside_node: Any = None
-    _links: int = 0
-    _preformatted: int = 0
-    _tables: int = 0
-    _cells: list[tuple[int, int]] = field(default_factory=list)
-
-    def text(self, text: str) -> None:
-        self.parts.append(text if self._preformatted else text.replace("\n", " "))
-        if not self._links:
-            if self._aside_node is None:
-                self.size += len(text.strip())
-            else:
-                self.asides[-1].size += len(text.strip())
-
-    def open(self, node: Any, tag: str) -> None:
-        if self._aside_node is None and node in self.least_of:
-            self._aside_node = node
-            self.asides.append(_Aside(len(self.parts), self.least_of[node]))
-        if tag in _BLOCKS:
-            self.parts.append("\n")
-            self._preformatted += tag == "pre"
-            self._tables += tag == "table"
-        elif tag in _CELLS:
-            if node.prev_element is not None:
-                self.parts.append(" | ")
-            self._cells.append((len(self.parts), self._tables))
-        elif tag == "a":
-            self._links += 1
-        elif tag == "sup" and self.parts and self.parts[-1][-1:].isdigit():
-            self.parts.append("^" if _EXPONENT.match(node.text) else "")
-        elif tag == "img" and len(alt := node.getattr("alt", "")) > 20:  # a caption, not an icon
-            self.parts.append(f" {alt} ")
-
-    def close(self, node: Any, tag: str) -> None:
-        if tag in _BLOCKS:
-            self.parts.append("\n")
-            self._preformatted -= tag == "pre"
-        elif tag in _CELLS:
-            start, tables = self._cells.pop()
-            if tables == self._tables and sum(map(len, self.parts[start:])) < _LONG_CELL:
-                self.parts[start:] = [part.replace("\n", " ") for part in self.parts[start:]]
-        elif tag == "a":
-            self._links -= 1
-        if self._aside_node is not None and node == self._aside_node:
-            self._aside_node = None
-            self.asides[-1].end = len(self.parts)
 
 
 def read_html(markup: str) -> Html:
-    tree = HTMLTree.parse(markup)
-    body = _main_text(tree) if tree.body is not None else ""
-    if len(body) < _SUBSTANTIAL:
-        body = max(body, _structured_article(tree), key=len)
-    if not body:
-        notices = tree.document.query_selector_all("noscript")
-        body = _tidy("\n".join(_tidy("".join(_walk(node, {}).parts)) for node in notices[:5]))
-    refresh = _refresh(tree) if len(body) < _SUBSTANTIAL else None
-    return Html(" ".join((tree.title or "").split()), body, refresh)
+    tree: Any = HTMLTree.parse(_FORMATTING.sub(r"<\1x-\2", markup))
+    title = " ".join((tree.title or "").split())
+    article, refresh = _structured_article(tree), _refresh(tree)
+    scripted = tree.document.query_selector("script[src]") is not None
+    notice = tree.document.query_selector("noscript")
+    notice_html = _COMMENT.sub("", notice.html) if notice is not None else ""
+    body = _body_text(tree, scripted) if tree.body is not None else ""
+    if len(body) >= _SUBSTANTIAL:
+        return Html(title, body, None)
+    body = max(body, article, key=len)
+    if not body and "javascript" in (words := _plain(notice_html)).lower():
+        body = words
+    return Html(title, body, refresh)
 
 
-def _main_text(tree: HTMLTree) -> str:
-    select = tree.body.query_selector_all
-    least_of = dict.fromkeys(select(_SIDEBARS), 0) | dict.fromkeys(select(_FURNITURE), _SUBSTANTIAL)
-    for node in select(_PART_OF_ARTICLE):
-        least_of.pop(node, None)
-    writer = _walk(tree.body, least_of)
-    main = list(writer.parts)
-    for aside in writer.asides:
-        if aside.size <= max(aside.least, writer.size):
-            main[aside.start : aside.end] = [""] * (aside.end - aside.start)
-    text = _tidy("".join(main))
+def _body_text(tree: Any, scripted: bool) -> str:
+    body = tree.body
+    for node in body.query_selector_all(_SILENT):
+        node.remove()
+    for kind, selector in _FURNITURE.items():
+        for node in body.query_selector_all(selector):
+            node.before(tree.create_text_node(kind))
+            node.after(tree.create_text_node(_END))
+    html = _COMMENT.sub("", body.html).replace(">¶</a>", "></a>")
+    html = _PREFORMATTED.sub(lambda block: block[0].replace("\n", "<br>"), html)
+    html = _CAPTION.sub(r" \1 ", _EXPONENT.sub("^", html.replace("\n", " ")))
+    parts, asides = _lay_out(_BLOCK.sub("\n", html))
+
+    main = list(parts)
+    for aside in asides:
+        main[aside.start : aside.end] = [""] * (aside.end - aside.start)
+    # Sites mislabel their content, so "furniture" that says more than the page does is kept.
+    said = _size_outside_links(main)
+    for aside in asides:
+        inside = parts[aside.start : aside.end]
+        if _size_outside_links(inside) > max(said, 0 if aside.kind == _SIDEBAR else _SUBSTANTIAL):
+            main[aside.start : aside.end] = inside
+    text = _plain("".join(main))
     # Menus alone, round an empty place for a script to fill, are not the page.
-    if text or tree.document.query_selector("script[src]") is not None:
-        return text
-    return _tidy("".join(writer.parts))
+    return text if text or scripted else _plain("".join(parts))
 
 
-def _walk(root: Any, least_of: dict[Any, int]) -> _Writer:
-    writer = _Writer(least_of)
-    ancestors: list[tuple[Any, str]] = []
-    node = root.first_child
-    while node is not None or ancestors:
-        if node is None:
-            node, tag = ancestors.pop()
-            writer.close(node, tag)
-        elif (kind := node.type) == TEXT:
-            writer.text(node.text)
-        elif kind == ELEMENT and (tag := node.tag) not in _SILENT:
-            writer.open(node, tag)
-            ancestors.append((node, tag))
-            node = node.first_child
-            continue
-        node = node.next
-    return writer
+def _lay_out(html: str) -> tuple[list[str], list[_Aside]]:
+    """Pieces of the page with its table rows joined, and which of them are furniture."""
+    parts: list[str] = []
+    asides: list[_Aside] = []
+    brackets: list[_Aside | None] = []
+    aside = None
+    containers = 0
+    cell_start = None  # of a cell with no table inside it so far
+    first_cell = True
+    pieces = iter([*_STRUCTURE.split(html), None, None])
+    for text, tag, mark in zip(pieces, pieces, pieces, strict=True):
+        parts.append(text or "")
+        if mark == _END:
+            if brackets and (closed := brackets.pop()):
+                closed.end, aside = len(parts), None
+                asides.append(closed)
+        elif mark:
+            opens = aside is None and (mark == _MENU or not containers)
+            aside = _Aside(mark, len(parts)) if opens else aside
+            brackets.append(aside if opens else None)
+        elif tag in ("td", "th"):
+            parts.append("" if first_cell else " | ")
+            cell_start, first_cell = len(parts), False
+        elif tag in ("/td", "/th"):
+            cell = parts[cell_start:] if cell_start else []
+            if cell and len(_TAG.sub("", "".join(cell))) < _LONG_CELL:
+                parts[cell_start:] = [part.replace("\n", " ") for part in cell]
+            cell_start, first_cell = None, False
+        elif tag:
+            parts.append("\n")
+            if tag.endswith("tr"):
+                cell_start, first_cell = None, True
+            else:
+                containers += -1 if tag[0] == "/" else 1
+    return parts, asides
+
+
+def _size_outside_links(parts: list[str]) -> int:
+    return len(" ".join(_TAG.sub("", _LINK.sub("", "".join(parts))).split()))
+
+
+def _plain(html: str) -> str:
+    return _tidy(unescape(_TAG.sub("", html)))
 
 
 def _tidy(text: str) -> str:
@@ -166,7 +161,7 @@ def _tidy(text: str) -> str:
     return "\n".join(line for line in lines if line.strip("| "))
 
 
-def _structured_article(tree: HTMLTree) -> str:
+def _structured_article(tree: Any) -> str:
     """Pages that a script draws often carry their article as JSON-LD for search engines."""
     bodies = [""]
 
@@ -182,7 +177,7 @@ def _structured_article(tree: HTMLTree) -> str:
     return _tidy(max(bodies, key=len))
 
 
-def _refresh(tree: HTMLTree) -> str | None:
+def _refresh(tree: Any) -> str | None:
     for meta in tree.document.query_selector_all("meta[http-equiv=refresh i]"):
         match = _REFRESH.match(meta.getattr("content", ""))
         if match and meta.parent.tag != "noscript":

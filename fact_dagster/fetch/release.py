@@ -148,8 +148,8 @@ def _fault(data: bytes, fields: dict[str, type]) -> str | None:
             row = json.loads(line)
         except (ValueError, RecursionError):
             return f"line {number} is not JSON"
-        for name, kind in {"id": (int, str), **fields}.items():
-            if not (isinstance(row, dict) and isinstance(row.get(name), kind)):
+        for name, kind in {"id": object, **fields}.items():
+            if not (isinstance(row, dict) and name in row and isinstance(row[name], kind)):
                 return f"line {number} has no {name}"
         ids.append(str(row["id"]))
     if sorted(ids) != sorted(_TASK_IDS):

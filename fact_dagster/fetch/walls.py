@@ -48,6 +48,12 @@ _SOUGHT = r"(?:that )?you(?:'re|'ve| are| were| have)? (?:look|request|tr[yi]|se
 _ZH_THING = "(?:页面|网页|文章|内容|文件|链接|资源|视频|帖子|稿件|信息|地址)"
 _ZH_GONE = "(?:不存在|[未没]有?找到|找不到|无法找到|不见了|走丢|丢失|删除|移除|下线|失效|过期)"
 _ZH_SOUGHT = "(?:[您你]所?(?:正在|想?要)?(?:访问|查找|请求|浏览|查看|找)的)"
+_CANNOT = r"(?:can ?not|can't|could not|couldn't|were unable to)"
+_ZH_REMOVED = f"(?:可能|已经?|被|暂时|发布者|作者){{0,4}}{_ZH_GONE}"
+_TO_READ = (
+    r"to (?:continue|keep reading|read|view|unlock|access|see th)(?!.{0,20}(?:comment|price))"
+)
+_ZH_TO_READ = "后?(?:即可|可以?|才能|方可|以)?(?:继续|查看|阅读|访问|解锁|浏览)(?!.{0,4}评论)"
 _LOG_IN = r"(?:(?:log|sign) ?(?:in|up)|register|subscribe|create an? (?:free )?account)"
 
 WALLS = (
@@ -75,7 +81,8 @@ WALLS = (
         .{0,40}needs to review the security of your connection|are you a robot\W*$
         .{0,20}请(?:先|您)?(?:完成|进行|通过).{0,8}验证|请?(?:按住|[向右]*拖动).{0,4}滑块
         .{0,8}检测到.{0,16}(?:异常(?:流量|访问|请求)|[您你]的?.{0,10}异常)|当前环境异常
-        正在(?:验证|检查)[您你]|请输入.{0,6}验证码.{0,4}继续|[您你]的?(?:访问|请求|ip).{0,12}(?:拦截|异常|频繁)
+        正在(?:验证|检查)[您你]|请输入.{0,6}验证码.{0,4}继续
+        [您你]的?(?:访问|请求|ip).{0,12}(?:拦截|异常|频繁)
         """,
     ),
     _wall(
@@ -85,18 +92,20 @@ WALLS = (
         rf"""
         (?:http )?(?:error )?4(?:04|10)(?: error)?(?:\W*(?:{_THING} )?(?:not found|gone|error))?
         (?:(?:this |that |the )?{_THING} {_GONE}s?|not found|nothing found)(?:\W*404)?
-        {_ZH_SOUGHT}?该?{_ZH_THING}已?经?被?{_ZH_GONE}[了啦]?|(?:找不到|未找到|无法找到)该?{_ZH_THING}
+        {_ZH_SOUGHT}?该?{_ZH_THING}已?经?被?{_ZH_GONE}[了啦]?
+        (?:找不到|未找到|无法找到)该?{_ZH_THING}
         404\W*(?:错误|页面|错误页面?)
         """,
         rf"""
         (?:the|this|that) {_THING} {_SOUGHT}.{{0,50}}{_GONE}
         (?:this|that|the requested) {_THING} (?:\S+ )?{_GONE}|(?:the )?page {_GONE}\W*$
-        we (?:can ?not|can't|could not|couldn't|were unable to) (?:seem to )?find (?:th\w+ {_THING}|what you)
+        we {_CANNOT} (?:seem to )?find (?:th\w+ {_THING}|what you)
         nothing was found at this location|404\W*(?:page )?not found\W*$
         (?:this|the) domain(?: name)? (?:\S+ )?(?:is|may be) for sale|buy this domain
-        (?:{_ZH_SOUGHT}|[该此本]|当前){_ZH_THING}(?:可能|已经?|被|暂时|发布者|作者){{0,4}}{_ZH_GONE}
-        {_ZH_THING}已?经?被?{_ZH_GONE}(?:[了啦]?\W*$|或)|此内容因违规无法查看
-        (?:找不到|[未没]有?找到|无法找到)(?:{_ZH_SOUGHT}|[该此]){_ZH_THING}|你似乎来到了没有知识存在的荒原
+        (?:{_ZH_SOUGHT}|[该此本]|当前){_ZH_THING}{_ZH_REMOVED}
+        {_ZH_THING}已?经?被?{_ZH_GONE}(?:[了啦]?\W*$|或)
+        此内容因违规无法查看|你似乎来到了没有知识存在的荒原
+        (?:找不到|[未没]有?找到|无法找到)(?:{_ZH_SOUGHT}|[该此]){_ZH_THING}
         """,
     ),
     _wall(
@@ -105,13 +114,14 @@ WALLS = (
         100,
         r"""
         (?:http )?(?:error )?40[13](?: error)?\W*(?:forbidden|unauthorized|authorization required)?
-        forbidden|access (?:to this page has been )?(?:denied|restricted)|request (?:rejected|blocked)
+        forbidden|access (?:to this page has been )?(?:denied|restricted)
+        request (?:rejected|blocked)
         (?:403\W*)?(?:禁止访问|拒绝访问|访问被拒绝|访问受限|无权访问)
         """,
         r"""
         you (?:do not|don't) have (?:permission|authorization) to (?:access|view)
         access to this (?:page|site|resource) (?:has been|is|was) (?:denied|blocked)
-        (?:this|our) (?:content|site|website|page) is (?:not |un)available in your (?:country|region)
+        (?:this|our) \w+ is (?:not |un)available in your (?:country|region)
         [您你](?:没有|无)权限?(?:访问|查看)
         """,
     ),
@@ -119,18 +129,19 @@ WALLS = (
         "blocked",
         "a login wall or paywall",
         400,
-        rf"""
+        r"""
         (?:log|sign) ?in(?: (?:or|/) sign ?up| to \w+(?: \w+)?| required)?|subscribe to read
         (?:用户|会员|账号|请先?)?登录(?:\W?注册)?|authentication required
         """,
         rf"""
-        {_LOG_IN}(?: or [\w ]{{3,25}}?)?(?: now| today)? to (?:continue|keep reading|read|view|unlock|access|see)\b(?!.{{0,20}}(?:comment|newsletter|price))
-        you (?:must|need to|have to) (?:be (?:logged|signed) in|be a subscriber|{_LOG_IN}) to (?:continue|read|view|access|see)\b
+        {_LOG_IN}(?: or [\w ]{{3,25}}?)?(?: now| today)? {_TO_READ}
+        you (?:must|need to) (?:be (?:logged in|signed in|a subscriber)|{_LOG_IN}) {_TO_READ}
         to (?:continue|keep) reading.{{0,30}}{_LOG_IN}
-        this {_THING} is (?:only |exclusively )?(?:for|available (?:only )?to|reserved for) (?:\w+ )?(?:subscribers|members)
+        this {_THING} is (?:\w+ ){{0,2}}(?:for|to) (?:\w+ )?(?:subscribers|members)
         you(?:'ve| have) (?:reached|used|read) (?:all )?(?:of )?your .{{0,25}}(?:free|limit)
-        请?您?先?(?:登录|订阅|付费|开通会员|购买)后?(?:即可|可以?|才能|方可|以)?(?:继续|查看|阅读|访问|解锁|浏览)(?!.{{0,4}}评论)
-        [您你]?需要先?登录|请先登录\W*$|(?:本文|[该此本]内容|该文章)(?:仅限|仅供|为).{{0,6}}(?:会员|订阅|付费)
+        请?您?先?(?:登录|订阅|付费|开通会员|购买){_ZH_TO_READ}
+        [您你]?需要先?登录|请先登录\W*$
+        (?:本文|[该此本]内容|该文章)(?:仅限|仅供|为).{{0,6}}(?:会员|订阅|付费)
         """,
     ),
     _wall(
@@ -177,7 +188,8 @@ WALLS = (
         javascript (?:is|must be|seems to be) (?:required|disabled|enabled|not available)
         (?:this|our) (?:web)?(?:site|page|app|application) (?:requires|needs) javascript
         .{0,50}(?:doesn't|does not) work (?:properly )?without javascript
-        .{0,12}(?:请|需要)(?:先)?(?:启用|开启|打开).{0,8}javascript|(?:页面)?(?:正在加载中?|加载中)\W*(?:请稍[候后等]\W*)?$
+        .{0,12}(?:请|需要)(?:先)?(?:启用|开启|打开).{0,8}javascript
+        (?:页面)?(?:正在加载中?|加载中)\W*(?:请稍[候后等]\W*)?$
         """,
     ),
 )
@@ -193,6 +205,7 @@ FURNITURE = re.compile(
 
 # A page that explains an error or a wall bears its name as a title.
 EXPLANATION = re.compile(
-    r"(?:\b(?:[45]\d\d|status code|captchas?|error)\b.{0,60}\b(?:means|indicates|tells|is an?|is the)\b"
+    r"(?:\b(?:[45]\d\d|status code|captchas?|error)\b.{0,60}"
+    r"\b(?:means|indicates|tells|is an?|is the)\b"
     r"|(?:[45]\d\d|状态码|验证码).{0,20}(?:表示|是指|是一[种个]|意味着))"
 )

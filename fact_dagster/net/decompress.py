@@ -5,7 +5,7 @@ import io
 import zlib
 from collections.abc import Iterator
 
-import brotli
+import brotli  # type: ignore[import-untyped]
 
 from fact_dagster.net.messages import MEGABYTE, ExchangeError
 
