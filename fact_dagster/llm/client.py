@@ -1,0 +1,198 @@
+"""Asking a model: the call log first, then the budget, then the server."""
+
+import math
+import threading
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from fact_dagster.errors import InputError
+from fact_dagster.hashing import digest
+from fact_dagster.llm.budget import Budget
+from fact_dagster.llm.dialect import Completion, Rejected, Settings, TooLong
+from fact_dagster.llm.providers import read_settings
+from fact_dagster.llm.questions import Answer, Job, Question
+from fact_dagster.llm.replies import Unusable
+from fact_dagster.llm.service import Service
+from fact_dagster.llm.tokens import estimate_tokens, was_truncated
+from fact_dagster.model import Call, CallLog, Estimate
+from fact_dagster.net.network import Network
+from fact_dagster.net.settings import redact
+from fact_dagster.text.safe import one_line, storable
+
+T = TypeVar("T")
+
+_REPLIES = 3  # paid for, before a question is left pending
+_REASONING_TOKENS = 8192  # allowed for in the cap on a reply
+_LARGEST_CAP = 64_000
+_LONGEST_REPLY = (_LARGEST_CAP - _REASONING_TOKENS) // 2  # expected
+_SHORTEST_KEY = 12  # a local server's placeholder, such as "none", may well be a word in a reply
+
+
+class Model:
+    """One model, for one run. Safe to use from many threads."""
+
+    def __init__(self, settings: Settings, network: Network, log: CallLog, budget: Budget) -> None:
+        self.name = f"{settings.provider}:{settings.model}"
+        self._deciding = (self.name, settings.temperature, settings.reasoning)
+        # The context decides where pages are split, but not the reply to a given prompt.
+        self.identity = digest(self._deciding, settings.context)
+        self._key = settings.key if len(settings.key or "") >= _SHORTEST_KEY else None
+        self._service = Service(settings, network)
+        self._log = log
+        self._budget = budget
+        # Both shrink as the server shows its limits.
+        self._context = settings.context
+        self._longest_prompt: float = math.inf
+        self._lock = threading.Lock()
+
+    def answers(self, job: Job[T]) -> Iterator[Answer[T]]:
+        """One answer, or one for each part if the job must be split. Calls are made as needed."""
+        question = job.question()
+        key = self._call_key(question)
+        if answer := self._recall(job, key):
+            yield answer
+            return
+        call_ids: list[str] = []
+        try:
+            answer = self._ask(job, question, key, call_ids)
+        except TooLong as error:
+            if halves := job.halves():
+                for half in halves:
+                    for part in self.answers(half):
+                        yield replace(part, call_ids=(*call_ids, *part.call_ids))
+                return
+            answer = self._failure(job, f"too long, even when split ({error})", call_ids)
+        except Rejected as error:
+            answer = self._failure(job, str(error), call_ids)
+        yield answer
+
+    def estimate(self, job: Job[T]) -> Estimate:
+        """The calls that `answers` would pay for, if each reply is usable."""
+        question = job.question()
+        if self._recall(job, self._call_key(question)):
+            return Estimate()
+        if self._fits(question):
+            return Estimate(1, estimate_tokens(question.prompt), question.reply_tokens)
+        return sum(map(self.estimate, job.halves()), Estimate())
+
+    def _call_key(self, question: Question) -> str:
+        return digest(self._deciding, question.prompt, question.schema)
+
+    def _recall(self, job: Job[T], key: str) -> Answer[T] | None:
+        call = self._log.find(key)
+        if call is None:
+            return None
+        try:
+            return Answer(job, job.read(call.reply), None, call.model_version, (call.call_id,))
+        except Unusable:  # an earlier release may have been more lenient
+            return None
+
+    def _fits(self, question: Question) -> bool:
+        tokens = estimate_tokens(question.prompt)
+        room = min(self._context - tokens, _LONGEST_REPLY)
+        return tokens <= self._longest_prompt and question.reply_tokens <= room
+
+    def _cap(self, question: Question, cut_offs: int) -> int:
+        # Some servers refuse a cap that does not fit beside the prompt, whose size is a guess.
+        room = (self._context - estimate_tokens(question.prompt)) * 3 // 4
+        wanted = (2 * question.reply_tokens + _REASONING_TOKENS) << cut_offs
+        return max(question.reply_tokens, min(wanted, room, _LARGEST_CAP))
+
+    def _ask(self, job: Job[T], question: Question, key: str, call_ids: list[str]) -> Answer[T]:
+        correction, fault, cut_offs = "", None, 0
+        for _ in range(_REPLIES):
+            completion = self._complete(question, correction, cut_offs)
+            answer, fault = self._read(job, completion)
+            read = completion.input_tokens or 0
+            truncated = self._service.dialect.may_truncate and was_truncated(question.prompt, read)
+            call = self._as_call(question, key, correction, completion, not (fault or truncated))
+            self._log.add(call)
+            call_ids.append(call.call_id)
+            if truncated:
+                with self._lock:
+                    self._longest_prompt = min(self._longest_prompt, read)
+                raise TooLong(f"the server read only {read:,} tokens of the prompt")
+            if not fault:
+                return Answer(job, answer, None, call.model_version, tuple(call_ids))
+            cut_offs += completion.cut_off
+            if cut_offs == 2 and question.reply_grows:
+                raise TooLong("the reply was cut off twice")
+            # At temperature 0, the same prompt would only bring the same reply.
+            told = "was not complete" if completion.fault else fault
+            correction = f"\nAn earlier reply {told}. Reply in exactly the form asked for.\n"
+        raise Rejected(f"no usable reply in {_REPLIES} tries; the last {fault}")
+
+    def _complete(self, question: Question, correction: str, cut_offs: int) -> Completion:
+        prompt = question.prompt + correction
+        while self._fits(question):
+            cap = self._cap(question, cut_offs)
+            try:
+                return self._pay_for(prompt, question, cap)
+            except TooLong as error:
+                with self._lock:
+                    self._context = min(self._context, error.context or self._context)
+                # It may have been only the cap that did not fit.
+                if self._cap(question, cut_offs) >= cap:
+                    raise
+        raise TooLong(f"the model takes {min(self._context, self._longest_prompt):,} tokens")
+
+    def _pay_for(self, prompt: str, question: Question, cap: int) -> Completion:
+        """A completion, with estimates for any token counts that the server left out."""
+        self._service.require_open()
+        prompt_tokens = estimate_tokens(prompt)
+        reserved, spent = prompt_tokens + question.reply_tokens, 0
+        if not self._budget.reserve(reserved):
+            raise Rejected(f"the budget of {self._budget.max_tokens:,} tokens is used up")
+        try:
+            reply = self._service.complete(prompt, question.schema, cap)
+            read = reply.input_tokens or prompt_tokens
+            written = reply.output_tokens or estimate_tokens(reply.text)
+            spent = read + written
+        finally:
+            self._budget.settle(reserved, spent)
+        text = storable(redact(reply.text, self._key))
+        version = reply.version and one_line(redact(reply.version, self._key), 200)
+        return Completion(text, version, read, written, reply.fault, reply.cut_off)
+
+    @staticmethod
+    def _read(job: Job[T], completion: Completion) -> tuple[T | None, str | None]:
+        """The value in a completion, or else its fault."""
+        if completion.fault:
+            return None, completion.fault
+        try:
+            return job.read(completion.text), None
+        except Unusable as error:
+            return None, str(error)
+
+    def _as_call(
+        self, question: Question, key: str, correction: str, completion: Completion, usable: bool
+    ) -> Call:
+        return Call(
+            call_id=uuid.uuid4().hex,
+            key=key,
+            purpose=question.purpose,
+            model=self.name,
+            model_version=completion.version,
+            prompt=question.logged_prompt + correction,
+            reply=completion.text,
+            input_tokens=completion.input_tokens or 0,
+            output_tokens=completion.output_tokens or 0,
+            usable=usable,
+        )
+
+    def _failure(self, job: Job[T], cause: str, call_ids: list[str]) -> Answer[T]:
+        reason = f"{self.name}: {self._service.scrub(cause)}"
+        return Answer(job, failure=reason, call_ids=tuple(call_ids))
+
+
+def open_model(name: str, network: Network, log: CallLog, budget: Budget) -> Model:
+    """Makes no request, and needs no key until a call is not in the log."""
+    return Model(read_settings(name, network.env), network, log, budget)
+
+
+def check_model(name: str, network: Network) -> None:
+    """Raises InputError for a malformed name, a bad setting or a missing key."""
+    if problem := read_settings(name, network.env).missing_key:
+        raise InputError(problem)

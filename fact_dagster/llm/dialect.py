@@ -1,0 +1,120 @@
+"""What every model API has in common: its settings, its replies and its ways to fail."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from fact_dagster.llm.replies import Json
+from fact_dagster.net.messages import Request, Response
+
+_STATED_CONTEXT = re.compile(
+    r"(?:context (?:length|size|window)|maximum number of tokens allowed)"
+    r"(?: is| of)?(?: only)? \(?(\d{3,9})\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    provider: str
+    model: str
+    context: int  # tokens, for prompt and reply together
+    temperature: float | None
+    reasoning: str | None
+    base_url: str
+    custom_url: bool
+    key: str | None = field(repr=False)
+    missing_key: str | None  # what to tell the user, when a key is needed and there is none
+    rate: int  # calls a minute, or 0
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A reply that was paid for. Token counts are None where the server gave none."""
+
+    text: str
+    version: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    fault: str | None = None  # why it answers nothing; completes "the reply ..."
+    cut_off: bool = False
+
+
+class Rejected(Exception):
+    """This request gets no answer in this run, though others may."""
+
+
+class TooLong(Rejected):
+    def __init__(self, message: str, context: int | None = None) -> None:
+        super().__init__(message)
+        stated = _STATED_CONTEXT.search(message)
+        self.context = context or (int(stated[1]) if stated else None)
+
+
+class Fatal(Exception):
+    """No request will get an answer."""
+
+
+class Transient(Exception):
+    """The same request may get an answer later."""
+
+
+class Throttled(Transient):
+    def __init__(self, message: str, seconds: float | None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Unsupported(Exception):
+    """The server does not take one of our options, and the request can do without it."""
+
+    def __init__(self, option: str) -> None:
+        self.option = option
+
+
+class Dialect(Protocol):
+    """One API's requests and replies. It has no state, and sends nothing."""
+
+    may_truncate: bool  # whether some servers drop part of a long prompt without saying so
+
+    def request(self, prompt: str, schema: Json, cap: int, without: frozenset[str]) -> Request:
+        """`without` holds the options that the server has turned down."""
+
+    def read(self, request: Request, response: Response) -> Completion:
+        """Raises Rejected, Fatal, Transient or Unsupported."""
+
+
+DialectFactory = Callable[[Settings], Dialect]
+
+
+def dig(value: object, *path: str | int) -> Any:
+    """What lies at a path in JSON, or None: any field may be missing, or of another type."""
+    for step in path:
+        if isinstance(step, str) and isinstance(value, Mapping):
+            value = value.get(step)
+        elif isinstance(step, int) and isinstance(value, list) and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def dig_text(value: object, *path: str | int) -> str:
+    found = dig(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def dig_list(value: object, *path: str | int) -> list[Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def dig_count(value: object, *path: str | int) -> int | None:
+    found = dig(value, *path)
+    return found if isinstance(found, int) and 0 <= found < 2**31 else None
+
+
+def describe(status: int, message: str) -> str:
+    return f"HTTP {status}: {message}" if message else f"HTTP {status}"

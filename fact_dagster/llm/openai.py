@@ -1,0 +1,162 @@
+"""Chat completions, as OpenAI, OpenRouter, Ollama, vLLM and llama.cpp serve them."""
+
+import re
+
+from fact_dagster.llm.dialect import (
+    Completion,
+    Fatal,
+    Rejected,
+    Settings,
+    Throttled,
+    TooLong,
+    Transient,
+    Unsupported,
+    describe,
+    dig,
+    dig_count,
+    dig_list,
+    dig_text,
+)
+from fact_dagster.llm.replies import Json
+from fact_dagster.net.messages import Request, Response
+from fact_dagster.net.retry import retry_after
+
+_NO_CREDIT = {
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+}
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window)|(?:prompt|input) is too long|request too large"
+    r"|maximum model length|token count.*exceeds",
+    re.IGNORECASE,
+)
+_NO_SUCH_MODEL = re.compile(
+    r"model_not_found|not a valid model|invalid model|\bmodel \S+ (?:not found|does not exist)",
+    re.IGNORECASE,
+)
+_NO_PROVIDER = re.compile("requested parameters", re.IGNORECASE)
+# Each option that a request can do without, and how an error message names it.
+_OPTIONS = {
+    "max_tokens": "max_tokens",
+    "max_completion_tokens": "max_(?:completion_)?tokens",
+    "temperature": "temperature",
+    "reasoning_effort": "reasoning|think",
+    "json_schema": "response_format|schema|structured output|grammar",
+    "json_object": "response_format|json_object|json mode",
+}
+
+
+class OpenAI:
+    may_truncate = True
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def request(self, prompt: str, schema: Json, cap: int, without: frozenset[str]) -> Request:
+        settings = self._settings
+        url = settings.base_url.removesuffix("/chat/completions") + "/chat/completions"
+        headers = {"Authorization": f"Bearer {settings.key}"} if settings.key else {}
+        body = {"model": settings.model, "messages": [{"role": "user", "content": prompt}]}
+        options = {
+            name: value
+            for name, value in self._options(schema, cap, without).items()
+            if value is not None and name not in without
+        }
+        return Request(url, "POST", headers, body | options, settings.timeout)
+
+    def _options(self, schema: Json, cap: int, without: frozenset[str]) -> Json:
+        # Some other servers ignore the newer name in silence; OpenAI says when it needs it.
+        older = self._settings.custom_url and "max_tokens" not in without
+        formats: list[Json] = [
+            {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "strict": True, "schema": schema},
+            },
+            {"type": "json_object"},
+        ]
+        return {
+            "max_tokens" if older else "max_completion_tokens": cap,
+            "temperature": self._settings.temperature,
+            "reasoning_effort": self._settings.reasoning,
+            "response_format": next((f for f in formats if f["type"] not in without), None),
+        }
+
+    def read(self, request: Request, response: Response) -> Completion:
+        body = response.json()
+        if response.status != 200:
+            raise _failure(request, response, response.status, dig(body, "error") or body)
+        choice = dig(body, "choices", 0)
+        if choice is None and (error := dig(body, "error")):
+            raise _failure(request, response, dig_count(error, "code") or 502, error)
+        if not isinstance(choice, dict):
+            raise Transient("the server's reply is not a chat completion")
+        finish = dig_text(choice, "finish_reason")
+        refusal = dig_text(choice, "message", "refusal")
+        fault = None
+        if (error := choice.get("error") or body.get("error")) or finish == "error":
+            fault = f"broke off with an error ({dig_text(error, 'message') or 'no cause given'})"
+        elif finish == "length":
+            fault = "was cut off"
+        elif refusal or finish == "content_filter":
+            fault = "was a refusal"
+        return Completion(
+            text=_content(choice) or refusal,
+            version=dig_text(body, "model") or None,
+            input_tokens=dig_count(body, "usage", "prompt_tokens"),
+            output_tokens=dig_count(body, "usage", "completion_tokens"),
+            fault=fault,
+            cut_off=finish == "length",
+        )
+
+
+class OpenRouter(OpenAI):
+    def _options(self, schema: Json, cap: int, without: frozenset[str]) -> Json:
+        # Otherwise the call may go to a provider that ignores the schema.
+        return super()._options(schema, cap, without) | {"provider": {"require_parameters": True}}
+
+
+def _content(choice: Json) -> str:
+    parts = dig_list(choice, "message", "content")
+    text = "".join(dig_text(part, "text") for part in parts if dig(part, "type") == "text")
+    return text or dig_text(choice, "message", "content")
+
+
+def _failure(request: Request, response: Response, status: int, error: object) -> Exception:
+    message = error if isinstance(error, str) else dig_text(error, "message")
+    # A router puts the provider's own message here.
+    message = f"{message} {dig_text(error, 'metadata', 'raw')}".strip()
+    names = [dig_text(error, field) for field in ("code", "type", "param")]
+    cause, said = describe(status, message), " ".join([*names, message])
+    wait = retry_after(response.headers)
+    if _NO_CREDIT.intersection(names) or (status == 402 and wait is None):
+        return Fatal(f"the balance is empty, or a spending limit is reached ({cause})")
+    if status == 401:
+        return Fatal(f"the key was not accepted ({cause})")
+    if status == 413 or _TOO_LONG.search(said):
+        return TooLong(cause, dig_count(error, "n_ctx"))
+    if status in (402, 429):
+        return Throttled(cause, wait)
+    if status in (408, 409) or status >= 500:
+        return Transient(cause) if wait is None else Throttled(cause, wait)
+    if dig(request.json, "provider") and _NO_PROVIDER.search(message):
+        return Unsupported("provider")
+    if status == 404 or _NO_SUCH_MODEL.search(said):
+        return Fatal(f"the model is unknown or retired, or the base URL is wrong ({cause})")
+    if status == 403 and (dig(error, "metadata", "reasons") or "flagged" in message):
+        return Rejected(cause)
+    if status not in (400, 422):
+        return Fatal(f"the service refuses these calls ({cause})")
+    option = _option_named(request, dig_text(error, "param")) or _option_named(request, message)
+    return Unsupported(option) if option else Rejected(cause)
+
+
+def _option_named(request: Request, text: str) -> str | None:
+    form = dig(request.json, "response_format", "type")
+    for option, named in _OPTIONS.items():
+        sent = option == form or dig(request.json, option) is not None
+        if sent and re.search(named, text, re.IGNORECASE):
+            return option
+    return None
