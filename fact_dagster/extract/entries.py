@@ -14,7 +14,8 @@ from fact_dagster.model import Span
 
 _DEFINITION = re.compile(r"\[(\^[^\[\]\s]+|[^\[\]]{1,100}(?=\]:\s*<?(?:\w+:\S|www\.|[#/])))\]:\s*")
 _BRACKETED = re.compile(
-    r"(?:<a [^<>]*>(?:</a>)?|<sup>|[*|\s])*+\\?[\[【［〔]([^\[\]【】［］]{1,40})[\]】］〕](?!\(http)"
+    r"(?:<a [^<>]*>(?:</a>)?|<sup>|[*|\s])*+"
+    r"\\?[\[【［〔]([^\[\]【】［］]{1,40})[\]】］〕](?!\(http)"
     r"(?:</sup>|</a>|[*,:：.|\s])*+"
 )
 _NUMBERED = re.compile(

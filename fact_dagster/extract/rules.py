@@ -58,6 +58,7 @@ def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extra
     urls = {url: canonical_url(url) for _, url in cited}
     pairs = drop_duplicates(Pair(s.text, urls[url], url, (s.place,)) for s, url in cited)
     lost = [citation for citation in citations if citation.url is None]
+    listed = document.sources.urls | {citation.url for citation in citations if citation.url}
     prose_chars, cited_chars = document.measure([statement.place for statement, _ in cited])
     return Extraction(
         pairs=pairs,

@@ -19,8 +19,9 @@ _QUALIFIER = (
 SOURCE_HEADING = re.compile(
     rf"(?:{_QUALIFIER} ){{0,3}}{_SOURCE_NOUN}(?: (?:{_QUALIFIER}|{_SOURCE_NOUN})){{0,4}}"
     r"|learn more|read more|see also"
-    r"|(?:主要|关键|關鍵|核心|重要|部分|相关)?(?:[与及和、/]?(?:[参參]考|引用的?|引文|文[献獻]|[来來]源"
-    r"|[资資]料|信息|数据|[链連][接結]|著作|列表|清单|出处|书目|注释|脚注|延伸阅读|网址|索引)){1,5}"
+    r"|(?:主要|关键|關鍵|核心|重要|部分|相关)?(?:[与及和、/]?(?:[参參]考|引用的?"
+    r"|引文|文[献獻]|[来來]源|[资資]料|信息|数据|[链連][接結]|著作|列表|清单|出处"
+    r"|书目|注释|脚注|延伸阅读|网址|索引)){1,5}"
     r"(?<!^数据)(?<!^信息)"
     r"|quellen(?:verzeichnis)?|literatur(?:verzeichnis)?|referenzen|r[ée]f[ée]r[eê]nc[ei]a?s"
     r"|fuentes|fontes|bibliograf[ií]a|bibliographie|obras citadas|источники|出典|참고 ?(?:문헌|자료)",
