@@ -36,7 +36,10 @@ CROSS_LANGUAGE = "wice-chinese-statements"
 PLAN = {
     local.OVERLAP: {
         "lenient": (["coverage", "neighbours", "figures_found", "length"], ["wice", "factcheck"]),
-        "strict": (["coverage", "weaker_end", "name_absent"], ["wice", "citecheck", "factcheck"]),
+        "strict": (
+            ["coverage", "weaker_end", "name_absent", "pair_share", "pair_coverage"],
+            ["wice", "citecheck", "factcheck"],
+        ),
     },
     ENCODER: {
         "lenient": (["similarity", "anchors_found"], [CROSS_LANGUAGE]),
@@ -88,9 +91,12 @@ def regression(names: list[str], sets: list[list[Example]], strict: bool) -> dic
     rows, truths, shares = [], [], []
     for examples in sets:
         truth = [example.line.is_supported(strict) for example in examples]
-        rows += [[1, *(example.finding.features[name] for name in names)] for example in examples]
-        shares += [1 / (truth.count(one) * 2 * len(sets)) for one in truth]
-        truths += truth
+        for example, supported in zip(examples, truth, strict=True):
+            # The rules decide these lines, so the regression learns only from the others.
+            if not (strict and example.finding.rules_out_full_support):
+                rows.append([1, *(example.finding.features[name] for name in names)])
+                shares.append(1 / (truth.count(supported) * 2 * len(sets)))
+                truths.append(supported)
     x, y, share = np.array(rows), np.array(truths), np.array(shares)
     penalty = np.diag([0] + [PENALTY] * len(names))
     weights = np.zeros(len(names) + 1)
@@ -118,7 +124,9 @@ def label_of(example: Example, weights: local.Weights, method: str) -> Label:
     """As the judge answers, with pairs in two languages pending for word overlap."""
     label = local.decide(example.finding, weights, method)
     language = main_language(example.line.statement)
-    if method == local.OVERLAP and local.needs_translation(label, language, example.index):
+    if method == local.OVERLAP and local.needs_translation(
+        example.finding, label, language, example.index
+    ):
         return Label(None)
     return label
 
@@ -126,7 +134,8 @@ def label_of(example: Example, weights: local.Weights, method: str) -> Label:
 def show(name: str, examples: list[Example], labels: list[Label], strict: bool) -> None:
     row = measure([example.line for example in examples], labels, strict)
     template = (
-        "{name:32} {balanced_accuracy:.3f} ({balanced_accuracy_low:.2f}-{balanced_accuracy_high:.2f})"
+        "{name:32} {balanced_accuracy:.3f}"
+        " ({balanced_accuracy_low:.2f}-{balanced_accuracy_high:.2f})"
         "  support {support_agreement:.2f}  not support {not_support_agreement:.2f}"
         "  AUC {auc:.2f}  n {n}  pending {pending}"
     )

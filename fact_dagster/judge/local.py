@@ -25,6 +25,7 @@ Weights = Mapping[str, Mapping[str, float]]
 LoadEncoder = Callable[[bool], Encode]
 
 _BELOW_HALF = 0.49
+_VERBATIM = 0.95
 
 
 class LocalJudge:
@@ -66,9 +67,10 @@ def judge_page(
     meaning = cache(lambda: PageMeaning(index, figures, encoder(offline)))
     labels = []
     for statement in statements:
-        label = decide(measure_overlap(statement, index, figures), parameters[OVERLAP], OVERLAP)
+        finding = measure_overlap(statement, index, figures)
+        label = decide(finding, parameters[OVERLAP], OVERLAP)
         language = main_language(statement)
-        if needs_translation(label, language, index):
+        if needs_translation(finding, label, language, index):
             try:
                 label = decide(meaning().measure(statement), parameters[ENCODER], ENCODER)
             except NoEncoder as remedy:
@@ -77,15 +79,18 @@ def judge_page(
     return labels
 
 
-def needs_translation(by_overlap: Label, language: str, index: PageIndex) -> bool:
-    """Whether the page's languages leave word overlap without the right to a verdict."""
-    foreign = other_language_share(language, index.languages)
-    if by_overlap.verdict == "unsupported":
+def needs_translation(finding: Finding, label: Label, language: str, index: PageIndex) -> bool:
+    """Whether the languages leave word overlap without the right to the label that it gave."""
+    if label.verdict == "unsupported":
+        foreign = other_language_share(language, index.languages)
         return foreign >= BILINGUAL_SHARE and bool(index.text.strip())
-    # Shared names alone must not pass for support, but a passage in the statement's language may.
-    if foreign < BILINGUAL_SHARE or not language or not by_overlap.partial:
+    # Shared names must not pass for support, but the statement's own words in any setting do.
+    if (
+        finding.features["coverage"] >= _VERBATIM
+        or main_language(finding.evidence or "") == language
+    ):
         return False
-    return language not in index.languages and main_language(by_overlap.evidence or "") != language
+    return other_language_share(language, index.languages) > 1 - BILINGUAL_SHARE
 
 
 def _pending_reason(language: str, index: PageIndex, remedy: str) -> str:
@@ -107,11 +112,12 @@ def decide(finding: Finding, weights: Weights, method: str) -> Label:
         reason = "The closest sentence on the page differs by a negation."
     elif figures.elsewhere:
         reason = f"The page has {', '.join(figures.elsewhere)} only beside other matters."
-    if finding.denied or finding.evidence is None:
-        lenient *= _BELOW_HALF
-    if figures.missing or reason:
+    if finding.rules_out_full_support:
         strict *= _BELOW_HALF
-    lenient, strict = round(lenient, 4), round(min(lenient, strict), 4)
+    lenient = max(lenient, strict)  # full support is support
+    if finding.denied or finding.evidence is None:
+        lenient, strict = lenient * _BELOW_HALF, strict * _BELOW_HALF
+    lenient, strict = round(lenient, 4), round(strict, 4)
     return Label(
         verdict="supported" if lenient >= 0.5 else "unsupported",
         partial=lenient >= 0.5 > strict,

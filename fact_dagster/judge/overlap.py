@@ -30,13 +30,17 @@ class Finding:
     denied: bool = False  # the page says the opposite of the whole statement
     partly_denied: bool = False
 
+    @property
+    def rules_out_full_support(self) -> bool:
+        return bool(self.figures.missing or self.figures.elsewhere or self.partly_denied)
+
 
 def measure_overlap(statement: str, index: PageIndex, figures: PageFigures) -> Finding:
     terms = distinct_terms(statement) or [_whole(statement)]
     held = index.holders(terms)
     weights = rarity(held)
     weights /= weights.sum()
-    on_page = held.any(axis=1)
+    on_page = np.asarray(held.any(axis=1))
     by_sentence = held_weight(weights, held)
     in_three = widened(held, 1)
     by_three = held_weight(weights, in_three)
@@ -59,9 +63,12 @@ def measure_overlap(statement: str, index: PageIndex, figures: PageFigures) -> F
         "weaker_end": float(min(on_page[:third].mean(), on_page[-third:].mean())),
         "length": math.log(len(terms) * (1 - pair_share / 2)),
         "figures_found": math.log1p(check.found),
-        "name_absent": float(any(term.text[0].isupper() for term in lacked)),
+        # Character pairs break more easily than words, so they get a slope of their own.
+        "pair_share": pair_share,
+        "pair_coverage": pair_share * coverage,
+        "name_absent": float(any(term.text[:1].isupper() for term in lacked)),
     }
-    conflict = _is_contradicted(statement, terms, held, index)
+    conflict = _is_contradicted(statement, held, index)
     one_clause = not _CLAUSE.search(statement)
     evidence = _evidence(index, best, held) if on_page.any() else None
     return Finding(features, evidence, check, names, conflict and one_clause, conflict)
@@ -80,15 +87,13 @@ def _near(by_sentence: NDArray[np.float64], *picked: int) -> list[int]:
     return sorted({at for at in (*good, *around) if 0 <= at < len(by_sentence)})
 
 
-def _is_contradicted(
-    statement: str, terms: list[Term], held: NDArray[np.bool_], index: PageIndex
-) -> bool:
+def _is_contradicted(statement: str, held: NDArray[np.bool_], index: PageIndex) -> bool:
     """Only when every sentence that all but repeats the statement says the opposite."""
     shares = held.mean(axis=0)
     repeats = np.flatnonzero(shares >= max(_REPEATS, shares.max() - 0.1))[:_NEAR_SENTENCES]
     text = Folded(statement).text.lower() if len(repeats) else ""
     sentences = [index.text[slice(*index.sentences[at])] for at in repeats]
-    return bool(sentences) and all(contradicts(text, sentence, terms) for sentence in sentences)
+    return bool(sentences) and all(contradicts(text, sentence) for sentence in sentences)
 
 
 def _evidence(index: PageIndex, best: int, held: NDArray[np.bool_]) -> str:

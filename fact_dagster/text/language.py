@@ -1,7 +1,6 @@
 """Which languages a text is in, told by its scripts and its commonest words."""
 
 import re
-from collections import Counter
 
 UNDETERMINED = "und"
 # Chinese in traditional characters shares few character pairs with the same words in simplified.
@@ -30,8 +29,14 @@ _COMMON_WORDS = {
     "id": "yang dan di ini itu dengan untuk dari pada adalah tidak dalam oleh ke",
     "vi": "và của là có các được trong cho không với một những này năm",
     "fi": "ja on ei että oli ovat se myös kun joka mukaan vuonna",
+    "ru": "на не по из за от до что как это для был была было были при его или",
     "hu": "az és hogy nem egy is van volt meg",
 }
+# English has these too, as words or in names, so they say little for another language.
+_ALSO_ENGLISH = frozenset(
+    """am con da de del den der di die do du et hat la le los las met na no os par per pro son un
+    van ve von war under""".split()  # noqa: SIM905
+)
 _LANGUAGES_OF_WORD: dict[str, list[str]] = {}
 for _language, _words in _COMMON_WORDS.items():
     for _word in _words.split():
@@ -44,7 +49,7 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _KANA = re.compile("[\u3041-\u30fa]")
 # Each script's usual language, its letters, and how many of them weigh as much as a word.
 _SCRIPTS = [
-    (language, re.compile(f"[{letters}]"), word_length)
+    (language, re.compile(f"[{letters}]"), float(word_length))
     for language, letters, word_length in [
         ("zh", "\u3400-\u9fff\u3041-\u30fa", 1.5),
         ("ko", "\uac00-\ud7a3", 2),
@@ -58,6 +63,7 @@ _SCRIPTS = [
     ]
 ]
 _CODE = re.compile(r"(?<![!-~])[!-~]*[/=_{}\\@][!-~]*|et al\b")  # addresses, markup, formulas
+_CODE_SIGN = re.compile(r"[/=_{}\\@]|et al")
 _QUOTED = re.compile(r'[(（《“「"][^()（）《》“”「」"]{0,300}[)）》”」"]')
 _BLOCK, _BLOCKS = 500, 24
 
@@ -70,8 +76,8 @@ def detect_language(text: str) -> str:
 
 def main_language(text: str) -> str:
     """The language of the text's own words, not of what it quotes; empty if nothing shows one."""
-    short = len(text) <= _BLOCK
-    shares = (short and language_shares(_QUOTED.sub(" ", text))) or language_shares(text)
+    own = _QUOTED.sub(" ", text) if len(text) <= _BLOCK else text
+    shares = language_shares(own if any(map(str.isalpha, own)) else text)
     return max(shares, key=shares.__getitem__, default="")
 
 
@@ -82,7 +88,8 @@ def language_shares(text: str) -> dict[str, float]:
     """
     words: dict[str, float] = {}
     for start in range(0, len(text), max(_BLOCK, len(text) // _BLOCKS)):
-        block = _CODE.sub(" ", text[start : start + _BLOCK])
+        block = text[start : start + _BLOCK]
+        block = _CODE.sub(" ", block) if _CODE_SIGN.search(block) else block
         for language, count in (_latin_prose(block), _other_prose(block)):
             if count:
                 words[language] = words.get(language, 0) + count
@@ -95,26 +102,39 @@ def other_language_share(language: str, shares: dict[str, float]) -> float:
     return 1 - (shares or {"en": 1}).get(language or "en", 0)
 
 
+def common_words(language: str) -> list[str]:
+    return _COMMON_WORDS.get(language, "").split()
+
+
 def _latin_prose(block: str) -> tuple[str, float]:
     words = _LATIN_WORD.findall(block)
     # Capitalized words may be names, which stay the same in every language.
-    plain = [word for word in words if word.islower()]
+    plain = list(filter(str.islower, words))
     opening = [word.lower() for word in words[:1] if word.istitle()]
-    votes = Counter(
-        language
-        for word in dict.fromkeys(opening + plain)
-        for language in _LANGUAGES_OF_WORD.get(word, ())
-    )
-    accented = sum(not word.isascii() for word in plain)
+    # Whole numbers, so that the order of a set cannot tip a tie.
+    votes = dict.fromkeys(_COMMON_WORDS, 0)
+    for word in _LANGUAGES_OF_WORD.keys() & (opening + plain):
+        for language in _LANGUAGES_OF_WORD[word]:
+            votes[language] += 1 if word in _ALSO_ENGLISH else 4
+    accented = len(plain) - sum(map(str.isascii, plain))
     looks_foreign = accented >= 2 and accented > len(plain) / 8
-    if looks_foreign:
-        votes["en"] -= 1
-    language = max(_COMMON_WORDS, key=votes.__getitem__)  # English wins a tie
+    votes["en"] -= 4 * looks_foreign
+    language = max(votes, key=votes.__getitem__)  # English wins a tie
     # One stray "de" or "et" in a line of English keywords proves nothing.
-    enough = 1 if language == "en" or accented or len(plain) <= 4 else 2
-    if votes[language] >= enough and votes[language] > min(len(plain), 40) / 14:
+    enough = 4 if language == "en" or accented or len(plain) <= 4 else 6
+    if votes[language] >= enough and votes[language] > min(len(plain), 40) / 3.5:
         return language, len(plain)
-    return (UNDETERMINED, len(plain)) if looks_foreign else ("", 0)
+    if looks_foreign or (len(set(plain)) >= 8 and _is_unlike_english(plain)):
+        return UNDETERMINED, len(plain)
+    return "", 0
+
+
+def _is_unlike_english(words: list[str]) -> bool:
+    """Tell a language that is not listed here from English keywords, by runs of letters."""
+    from resiliparse.parse.lang import detect_fast
+
+    guesses = detect_fast(" ".join(words), n_results=8)
+    return not any(isinstance(guess, tuple) and guess[0] == "en" for guess in guesses)
 
 
 def _other_prose(block: str) -> tuple[str, float]:

@@ -12,9 +12,9 @@ SCALES: dict[str, float] = {
     word: scale
     for scale, words in [
         (1e12, "trillion trn tn"),
-        (1e9, "billion milliarden milliarde milliard mrd bln bn млрд"),
+        (1e9, "billion milliarden milliarde milliard mrd bln bn млрд миллиард"),
         (1e7, "crore"),
-        (1e6, "millionen millones million milhoes milioni mio mln mn млн"),
+        (1e6, "millionen millones million milhoes milioni mio mln mn млн миллион"),
         (1e5, "lakh"),
         (1e3, "thousand тыс k"),
         (1e12, "t"),
@@ -34,7 +34,10 @@ _MONTHS = "january february march april may june july august september october n
 _VALUES = {
     **{word: value for words in (_UNITS, _ORDINALS) for value, word in enumerate(words.split())},
     **{word: 20 + 10 * place for place, word in enumerate(_TENS.split())},
-    **{"twice": 2, "both": 2, "dozen": 12, "decade": 10},
+    "twice": 2,
+    "both": 2,
+    "dozen": 12,
+    "decade": 10,
 }
 _MULTIPLIERS = {"hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _MONTH_NUMBERS = {

@@ -10,13 +10,19 @@ Kind = Literal["plain", "percent", "year", "month"]
 _DIGITS = re.compile(
     r"([0-9](?:[0-9]{0,2}(?:[ '][0-9]{3}(?![0-9])){1,5}(?:[.,][0-9]{1,9})?"
     r"|[0-9]{0,29}(?:[.,][0-9]{1,15}){0,6}))"
-    rf"(?:[ -]?({'|'.join(SCALES)})s?(?![a-z])| ?[多余]?([百千]?[万萬]?[亿億]|[十百千]?[万萬]|千(?![克米瓦卡]))"
+    rf"(?:[ -]?({'|'.join(SCALES)})s?(?![a-z])"
+    r"| ?[多余]?([百千]?[万萬]?[亿億]|[十百千]?[万萬]|千(?![克米瓦卡]))"
     r"| ?(%|per ?cent|pct|个百分点)| ?([月成]))?"
 )
 _GROUPED = re.compile(
     r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+)(?:\.\d+)?|\d+(?:\.\d+)?"
 )
 _CONTINENTAL = re.compile(r"(?:[1-9]\d{0,2}(?:[. ]\d{3})+|\d+)(?:,\d+)?")
+_DATE = re.compile(
+    r"(?=[0-9])(?<![0-9])(?:[12][0-9]{3}[-/.]([01]?[0-9])|([0-3]?[0-9])[-/.]([0-3]?[0-9])[-/.][0-9]{2,4})(?![0-9])"
+)
+_LIST_NUMBER = re.compile(r"(?:^|(?<=[:;：；。(（])) ?[0-9]{1,2}(?:[)）]|[、](?![0-9])|\. )")
+_CELL_END = re.compile(r" {0,9}[|\t\n0-9]")
 _RANGE = re.compile(r" ?(?:[-–—~～/至到]|to|and) ?[$€£¥]?")
 _HEDGES = {
     "about": r"about|around|approx\w*\.?|roughly|some|estimated|circa|close to|~|≈|约|大概",
@@ -43,6 +49,11 @@ class Figure(NamedTuple):
     kind: Kind = "plain"
     scale: float = 1
     other_values: tuple[float, ...] = ()  # where the format is ambiguous, as 1.200 is
+    ends_cell: bool = False
+
+
+def all_figures(text: str) -> list[Figure]:
+    return written_figures(text) + spelled_figures(text) + dated_months(text)
 
 
 def written_figures(text: str) -> list[Figure]:
@@ -56,6 +67,16 @@ def written_figures(text: str) -> list[Figure]:
     return figures
 
 
+def dated_months(text: str) -> list[Figure]:
+    """The months of dates in digits. Where day and month cannot be told apart, both."""
+    return [
+        Figure(*date.span(part), float(date[part]), 1, "month")
+        for date in _DATE.finditer(text)
+        for part in (1, 2, 3)
+        if date[part] and int(date[part]) <= 12
+    ]
+
+
 def spelled_figures(text: str) -> list[Figure]:
     """The figures in words of a folded, lower-case text, and the months that it names."""
     return [Figure(*number) for number in spelled_numbers(text)]
@@ -63,7 +84,7 @@ def spelled_figures(text: str) -> list[Figure]:
 
 def claimed_figures(statement: str) -> list["Claim"]:
     """The figures that a folded statement asserts, in digits or in words."""
-    text = statement.lower()
+    text = _LIST_NUMBER.sub(lambda number: " " * len(number[0]), statement.lower())
     spelled = [one for one in spelled_figures(text) if _is_asserted(one, statement)]
     return [Claim(figure, text) for figure in sorted(written_figures(text) + spelled)]
 
@@ -82,9 +103,12 @@ def _is_asserted(spelled: Figure, statement: str) -> bool:
 def _read(match: re.Match[str]) -> list[Figure]:
     digits, scale_word, chinese_scale, percent, unit = match.groups()
     start, end = match.span()
+    ends_cell = _CELL_END.match(match.string, end) is not None
     if match.lastindex == 1 and digits.isdigit():
         is_year = len(digits) == 4 and "1000" <= digits <= "2100"
-        return [Figure(start, end, float(digits), 1, "year" if is_year else "plain")]
+        return [
+            Figure(start, end, float(digits), 1, "year" if is_year else "plain", 1, (), ends_cell)
+        ]
     scale = SCALES.get(scale_word, 10 if unit == "成" else 1)
     for character in chinese_scale or "":
         scale *= CHINESE_SCALES[character]
@@ -102,7 +126,7 @@ def _read(match: re.Match[str]) -> list[Figure]:
         # A one-letter scale may be a unit, as in 330 m.
         is_unit = len(scale_word or "") == 1
         others = (*values[1:], *([values[0] / scale] if is_unit else []))
-        figures.append(Figure(start, end, values[0], step, kind, scale, others))
+        figures.append(Figure(start, end, values[0], step, kind, scale, others, ends_cell))
     else:  # a date, a version or a list
         for part in re.finditer(r"\d+", digits):
             figures.append(Figure(start + part.start(), start + part.end(), float(part[0]), 1))
@@ -120,6 +144,8 @@ def _as_range(first: Figure, second: Figure, text: str) -> tuple[Figure, Figure]
     if first.kind == "year" and second.end - second.start == 2:
         year = first.value // 100 * 100 + second.value
         return first, second._replace(other_values=(year,))
+    if first.kind == "plain" and second.kind in ("percent", "month") and first.value < second.value:
+        return first._replace(kind=second.kind), second
     if first.kind == "plain" and first.scale == 1 and second.scale > 1:
         return first._replace(other_values=(first.value * second.scale,)), second
     return first, second
@@ -141,20 +167,25 @@ class Claim:
         further = max(step, min(round_step, value * 0.25))
         self._low = value - (further if way == "below" else 0 if way == "above" else room)
         self._high = value + (further if way == "above" else 0 if way == "below" else room)
+        self._is_decade = figure.kind == "year" and statement.startswith(
+            ("s", "'s", "年代"), figure.end
+        )
         self._exact = {_tidy(one) for one in (value, *figure.other_values)}
 
     def is_met_by(self, other: Figure) -> bool:
         mine = self.figure
-        if other.kind == "month" and mine.kind != "month" and not other.other_values:
+        if (other.kind == "month") != (mine.kind == "month"):
             return False
         if self._low <= other.value <= self._high and self._may_round(other):
+            return True
+        if self._is_decade and other.kind == "year" and other.value // 10 * 10 == mine.value:
             return True
         if (mine.kind == "percent") != (other.kind == "percent"):
             percent, fraction = (mine, other) if mine.kind == "percent" else (other, mine)
             if fraction.value < 1 and _tidy(fraction.value * 100) == _tidy(percent.value):
                 return True
         # A table gives its scale once, in its heading.
-        if other.scale == 1 and mine.scale > 1 and mine.value >= 100 * mine.step:
+        if other.ends_cell and other.scale == 1 and mine.value >= 100 * mine.step:
             in_table = _tidy(mine.value / mine.scale)
             if in_table == other.value:
                 return True

@@ -19,7 +19,7 @@ _OPENING = 300
 def merged_passages(statements: Sequence[str], page: str) -> str:
     """The best passages for each statement, in page order, with `GAP` where text is left out.
 
-    Shared words cannot choose passages in another language, so such a statement gets the whole page.
+    Shared words cannot choose in another language, so such a statement gets the whole page.
     """
     if len(page) <= CHARACTERS_A_STATEMENT:
         return page

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from fact_dagster.text.folding import Folded
+from fact_dagster.text.language import common_words, main_language
 
 _FUNCTION_WORDS = frozenset(
     """a about above according across after again against all along already also although am among
@@ -19,7 +20,7 @@ _FUNCTION_WORDS = frozenset(
     haven isn shouldn wasn weren wouldn ll re ve approximately roughly nearly almost
     percent thousand million billion trillion""".split()  # noqa: SIM905
 )
-_FUNCTION_CHARACTERS = "的了是和与及或也都而之其这那"
+_GRAMMAR = re.compile("[的了是和与及或也都而之其这那]|^[\u3041-\u3096]+$")
 # Scripts that leave no spaces between words, or that join endings on, are matched in pairs.
 _UNSPACED = "\u0e01-\u0e4e\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+")
@@ -39,19 +40,23 @@ class Term(NamedTuple):
     is_name: bool = False
 
     @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
     def is_pair(self) -> bool:
         return _is_unspaced(self.key[0])
 
 
 def content_words(statement: str) -> list[str]:
     """The statement's words that carry meaning and its character pairs, as written, in order."""
-    return list(dict.fromkeys(term.text for term in all_terms(statement)))
+    return list(dict.fromkeys(term.text for term in _all_terms(statement)))
 
 
 def distinct_terms(statement: str) -> list[Term]:
     """One term for each key; of a very long statement, an even sample."""
     first: dict[str, Term] = {}
-    for term in all_terms(statement):
+    for term in _all_terms(statement):
         first.setdefault(term.key, term)
     return list(first.values())[:: len(first) // _MOST_TERMS + 1]
 
@@ -67,8 +72,9 @@ def digit_terms(statement: str) -> list[Term]:
     return [Term(digits, digits, start) for digits, start in found.items()][:_MOST_TERMS]
 
 
-def all_terms(statement: str) -> list[Term]:
-    terms = []
+def _all_terms(statement: str) -> list[Term]:
+    common = common_words(main_language(statement))
+    terms: list[Term] = []
     for match in _TOKEN.finditer(statement):
         word, start = match[0], match.start()
         if match[1]:
@@ -76,17 +82,26 @@ def all_terms(statement: str) -> list[Term]:
             terms += [
                 Term(pair, pair, start + at)
                 for at, pair in enumerate(pairs)
-                if len(pair.strip(_FUNCTION_CHARACTERS)) == len(pair)
+                if not _GRAMMAR.search(pair)
             ]
             continue
         folded = (word if word.isascii() else Folded(word).text).lower()
         is_acronym = word.isupper() and folded not in ("the", "and", "of", "in", "is", "not")
-        if len(folded) > 1 and (is_acronym or folded not in _FUNCTION_WORDS):
+        is_grammar = folded in _FUNCTION_WORDS or word.lower() in common
+        if len(folded) > 1 and (is_acronym or not is_grammar):
             opens_sentence = statement[max(0, start - 3) : start].rstrip(' "“*')[-1:] in ".!?:"
             is_name = not word[1:].islower() or (word[0].isupper() and not opens_sentence)
             key = folded if is_acronym else stem(folded)
-            terms.append(Term(word, key, start, is_name and word != word.lower()))
+            term = Term(word, key, start, is_name and word != word.lower())
+            if term.is_name and terms and _opens_name(terms[-1], term):
+                terms[-1] = terms[-1]._replace(is_name=True)
+            terms.append(term)
     return terms
+
+
+def _opens_name(word: Term, name: Term) -> bool:
+    """A capital at the start of a sentence shows a name only when another follows: Marie Curie."""
+    return word.text.istitle() and name.text.istitle() and word.end + 1 == name.start
 
 
 def stem(word: str) -> str:
