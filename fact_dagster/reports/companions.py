@@ -28,7 +28,7 @@ def read_tasks(path: Path) -> dict[str, Task]:
 def read_pages(path: Path) -> dict[str, str]:
     """Page text by URL as written, from `{"url", "text"}` records or a stage file."""
     pages: dict[str, str] = {}
-    for record in read_records(path, expect=("url", *_PAGE_TEXT, "citations_deduped")):
+    for record in read_records(path, expect=("url", *_PAGE_TEXT, "citations", "citations_deduped")):
         if "citations_deduped" in record.fields or "citations" in record.fields:
             # The release fetches a page again for each report, and one of those may have failed.
             for url, text in recorded_in(record, "scraped", path).pages.items():

@@ -9,7 +9,7 @@ from resiliparse.parse.html import HTMLTree
 from resiliparse.parse.html.node import ElementNode, TextNode
 
 from fact_dagster.errors import InputError
-from fact_dagster.reports.convert.inline import Run, web_address
+from fact_dagster.reports.convert.inline import BOUNDARY, Run, web_address
 from fact_dagster.reports.convert.writer import Cell, Writer
 
 _NOT_THE_REPORT = {"script", "style", "noscript", "template", "svg", "nav", "select", "textarea"}
@@ -86,6 +86,8 @@ class _Page:
                 self._runs.append(style._replace(text=child.text or ""))
             elif isinstance(child, ElementNode) and _is_shown(child):
                 self._read_element(child, self._style_of(child, style))
+                if child.tag in ("sup", "a"):
+                    self._runs.append(BOUNDARY)
 
     def end_block(self) -> None:
         if self._one_line:

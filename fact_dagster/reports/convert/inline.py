@@ -11,7 +11,7 @@ _SPECIAL = re.compile(
     r"(?P<url>https?://[^\s<>\\]+)|[\\*`<]|~(?=~)|&(?=#?\w{1,32};)|(?<!\w)_|_(?!\w)"
     r"|(?<=\])\((?!https?://)"
 )
-_BRACKETED = re.compile(r"\[[^\[\]]*\]")
+_BRACKETED = re.compile(r"(\[[^\[\]]*\])")
 # Google Docs sends every link of an export through this address.
 _REDIRECT = "https://www.google.com/url?"
 
@@ -25,6 +25,10 @@ class Run(NamedTuple):
     markdown: bool = False  # the text is Markdown already
 
 
+# Ends an element, such as a link: raised 1 and raised 2 on either side of it are not 12.
+BOUNDARY = Run("")
+
+
 def web_address(target: str | None) -> str | None:
     """The target, if it is a page on the web."""
     url = (target or "").strip()
@@ -35,10 +39,25 @@ def web_address(target: str | None) -> str | None:
 
 def line_of(runs: Sequence[Run]) -> str:
     pieces = []
-    for superscript, group in itertools.groupby(runs, key=lambda run: run.superscript):
+    for superscript, group in itertools.groupby(_separated(runs), key=lambda run: run.superscript):
         text = "".join(_links(group))
         pieces.append(_wrapped("<sup>", text, "</sup>") if superscript else text)
     return " ".join("".join(pieces).split())
+
+
+def _separated(runs: Iterable[Run]) -> Iterator[Run]:
+    last, ended = BOUNDARY, False
+    for run in runs:
+        if not run.text:
+            ended = ended or run is BOUNDARY
+            continue
+        raised_digits = (
+            last.superscript and run.superscript and (last.text[-1] + run.text[0]).isdecimal()
+        )
+        if ended and raised_digits:
+            yield Run(",", superscript=True)
+        yield run
+        last, ended = run, False
 
 
 def _links(runs: Iterable[Run]) -> Iterator[str]:
@@ -47,12 +66,13 @@ def _links(runs: Iterable[Run]) -> Iterator[str]:
         if url is None:
             yield text
             continue
-        if not _BRACKETED.fullmatch(text.strip()):
-            text = text.replace("[", "\\[").replace("]", "\\]")
         target = re.sub(r"[\s<>\\|]", lambda unsafe: quote(unsafe[0]), url)
         if "(" in target or ")" in target:
             target = f"<{target}>"
-        yield _wrapped("[", text, f"]({target})")
+        if _BRACKETED.sub("", text).strip():
+            yield _wrapped("[", text.replace("[", "\\[").replace("]", "\\]"), f"]({target})")
+        else:  # only markers, such as [1] [4]
+            yield from (_wrapped("[", piece, f"]({target})") for piece in _BRACKETED.split(text))
 
 
 def _styled(runs: Iterable[Run]) -> Iterator[str]:

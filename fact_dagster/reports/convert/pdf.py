@@ -16,9 +16,10 @@ from fact_dagster.reports.convert.writer import Writer
 # Shares of a page's height.
 _MARGIN = 0.085
 _OUTER_MARGIN = 0.035
+_SET_APART = 1.6  # ems between a header and the nearest line of the text
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |第 ?)?#(?: ?(?:/|of) ?#)?(?: ?页)?[-–— ]*")
 _BULLET = re.compile(r"[•◦▪●○■‣∙·\uf0a7\uf0b7]\s*")
-_ITEM_NUMBER = re.compile(r"(\d{1,3})[.)] |\[(\d{1,3})\] ")
+_ITEM_NUMBER = re.compile(r"(\d{1,3})[.)](?: |$)|\[(\d{1,3})\] ")
 _SENTENCE_END = re.compile(r"[.!?。！？:：]\W*$")
 _HEADING_SIZE = 1.12  # times the body's
 _LONGEST_HEADING = 3  # lines
@@ -42,22 +43,30 @@ def _without_headers_and_footers(fragments: list[Fragment]) -> list[Fragment]:
     """They stand in the margin: at the very edge, or the same on most pages but for a number."""
 
     def pattern(fragment: Fragment) -> tuple[str, int]:
-        return re.sub(r"\d+", "#", fragment.text.casefold()), round(fragment.y)
+        return re.sub(r"(?<!\d)\d{1,3}(?!\d)", "#", fragment.text.casefold()), round(fragment.y)
 
     in_margin = [fragment for fragment in fragments if fragment.from_edge < _MARGIN]
     pages = defaultdict(set)
     for fragment in in_margin:
         pages[pattern(fragment)].add(fragment.page)
     most_pages = max(2, len({fragment.page for fragment in fragments}) / 2)
-    body_size = _body_size(fragments)
-    dropped = {
+    running = {
         id(fragment)
         for fragment in in_margin
         if len(pages[pattern(fragment)]) >= most_pages
         or _PAGE_NUMBER.fullmatch(pattern(fragment)[0])
-        or (fragment.from_edge < _OUTER_MARGIN and fragment.size < 0.9 * body_size)
     }
-    return [fragment for fragment in fragments if id(fragment) not in dropped]
+    body_lines = {(each.page, round(each.y)) for each in fragments if id(each) not in running}
+    body_size = _body_size([each for each in fragments if each.from_edge >= _OUTER_MARGIN])
+
+    def is_body(fragment: Fragment) -> bool:
+        if fragment.from_edge < _OUTER_MARGIN and not 0 < 0.9 * body_size <= fragment.size:
+            return False
+        reach = round(_SET_APART * min(body_size, 100))
+        near = (round(fragment.y) + step for step in range(-reach, reach + 1) if step)
+        return id(fragment) not in running or any((fragment.page, y) in body_lines for y in near)
+
+    return [fragment for fragment in fragments if is_body(fragment)]
 
 
 def _body_size(fragments: Sequence[Fragment]) -> float:
@@ -75,6 +84,7 @@ class _Prose:
     def __init__(self, fragments: Sequence[Fragment], writer: Writer) -> None:
         self._writer = writer
         self._size = _body_size(fragments)
+        self._item_lefts: list[float] = []  # where the text of each open list item starts
         # Where each column's lines can reach. A few overlong URLs do not move it.
         rights = sorted(fragment.right for fragment in fragments)
         self._margin = rights[len(rights) * 97 // 100]
@@ -102,6 +112,8 @@ class _Prose:
         previous = _ITEM_NUMBER.match(paragraph[0].text) if paragraph else None
         if numbered and previous:
             return int(numbered[1] or numbered[2]) == int(previous[1] or previous[2]) + 1
+        if numbered and paragraph:
+            return bool(_SENTENCE_END.search(paragraph[-1].text[-8:]) and numbered[1])
         return bool(_BULLET.match(line.text))
 
     def _goes_on(self, paragraph: list[Fragment], line: Fragment) -> bool:
@@ -129,14 +141,26 @@ class _Prose:
             return
         first, *rest = runs = unwrapped(lines, self._margin)
         if lines[0].size > _HEADING_SIZE * self._size and len(lines) <= _LONGEST_HEADING:
-            self._writer.heading(runs, 2)
+            self._item_lefts = []
+            self._writer.heading(runs, 2 if lines[0].size > 1.4 * self._size else 3)
         elif bullet := _BULLET.match(first.text):
             runs = [first._replace(text=first.text[bullet.end() :]), *rest]
-            self._writer.paragraph(runs, marker="-", depth=1)
+            self._writer.paragraph(runs, marker="-", depth=self._open_item(lines[0]))
+        elif (numbered := _ITEM_NUMBER.match(first.text)) and numbered[1]:
+            runs = [first._replace(text=first.text[numbered.end() :]), *rest]
+            self._writer.paragraph(runs, marker=f"{numbered[1]}.", depth=self._open_item(lines[0]))
         elif first.superscript and first.text.strip().isdecimal():  # a note at a page's foot
             self._writer.paragraph([Run(f"[{first.text.strip()}] "), *rest])
         else:
-            self._writer.paragraph(runs)
+            self._item_lefts = [left for left in self._item_lefts if left < lines[0].left + 1]
+            self._writer.paragraph(runs, depth=len(self._item_lefts))
+
+    def _open_item(self, line: Fragment) -> int:
+        """Its depth: one more than the open items that start further left."""
+        outer = [left for left in self._item_lefts if left < line.left - line.size]
+        # A number stands out to the left of its item's text, and a drawn bullet is not counted.
+        self._item_lefts = [*outer, line.left + line.size * line.text[0].isdecimal()]
+        return len(self._item_lefts)
 
 
 def _is_stray_superscript(line: Fragment, above: Fragment) -> bool:

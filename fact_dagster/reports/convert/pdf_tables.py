@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fact_dagster.reports.convert.inline import Run
 from fact_dagster.reports.convert.pdf_lines import unwrapped
 from fact_dagster.reports.convert.pdf_text import Fragment
 from fact_dagster.reports.convert.writer import Cell
@@ -110,6 +111,7 @@ def _grid(rows: list[_Row]) -> list[list[Cell]] | None:
         return None  # the wide spaces of justified text do not line up
     borders = [(right + left) / 2 for right, left in zip(rights, lefts[1:], strict=False)]
     grid: list[list[Cell]] = []
+    page = rows[0].cells[0][0].page
     for row in rows:
         cells: list[Cell] = []
         for column, group in itertools.groupby(
@@ -119,6 +121,21 @@ def _grid(rows: list[_Row]) -> list[list[Cell]] | None:
             cells.append(
                 Cell(unwrapped([line for lines in group for line in lines], rights[column]))
             )
-        if not grid or cells != grid[0]:  # the header is repeated on each page
-            grid.append(cells)
+        if grid and cells == grid[0]:  # the header, repeated on a new page
+            continue
+        if row.cells[0][0].page > page and _is_rest_of(grid[-1], cells):
+            halves = itertools.zip_longest(grid.pop(), cells, fillvalue=Cell([]))
+            cells = [Cell([*top.runs, Run(" "), *bottom.runs]) for top, bottom in halves]
+        page = row.cells[0][0].page
+        grid.append(cells)
     return grid
+
+
+def _is_rest_of(above: list[Cell], below: list[Cell]) -> bool:
+    """Whether a page break cut one row in two: its cells then start in mid-sentence."""
+
+    def in_lower_case(cells: list[Cell]) -> float:
+        starts = [cell.runs[0].text[:1].islower() for cell in cells if cell.runs]
+        return sum(starts) / len(starts)
+
+    return in_lower_case(below) > 0.5 > in_lower_case(above)

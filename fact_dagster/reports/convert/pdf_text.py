@@ -24,6 +24,8 @@ _MOST_LINKS_ON_A_PAGE = 1_000
 _GAP_BETWEEN_CELLS = 0.7
 _WIDEST_SPACE = 2.5
 _BOLD_WEIGHT = 600
+_BACK_ARROW = "↩\ufe0e\ufe0f"  # follows a web page's footnote, and would join its URL
+_SMALLEST_DOT, _LARGEST_DOT = 2, 8  # points
 
 
 @dataclass
@@ -44,6 +46,14 @@ class Fragment:
         return "".join(run.text for run in self.runs)
 
 
+class _Link(NamedTuple):
+    left: float
+    right: float
+    bottom: float
+    top: float
+    url: str | None  # None for a link within the document, such as to a note
+
+
 class _Glyph(NamedTuple):
     text: str
     left: float
@@ -51,17 +61,9 @@ class _Glyph(NamedTuple):
     y: float
     size: float
     bold: bool
-    url: str | None
+    link: _Link | None
     after_space: bool
     after_written_space: bool  # as opposed to one that PDFium inferred from a gap
-
-
-class _Link(NamedTuple):
-    left: float
-    right: float
-    bottom: float
-    top: float
-    url: str
 
 
 def read_fragments(data: bytes, path: Path) -> list[Fragment]:
@@ -89,8 +91,37 @@ def _document_fragments(document: Any, path: Path) -> Iterator[Fragment]:
                 cause = f"page {number + 1} has more than {_MOST_LINKS_ON_A_PAGE:,} links"
                 raise InputError.at(path, None, cause)
             height = max(page.get_height(), 1.0)
+            dots = _dots(page, height)
             for glyphs in _split(_glyphs(text, links, height)):
-                yield _fragment(glyphs, number, height)
+                fragment = _fragment(glyphs, number, height)
+                if _follows_a_dot(fragment, dots):
+                    fragment.runs.insert(0, Run("• "))
+                yield fragment
+
+
+def _dots(page: Any, height: float) -> set[tuple[int, int]]:
+    """A browser draws a list's bullets as small shapes. These are their centres, on a grid."""
+    dots = set()
+    edges = left, bottom, right, top = [ctypes.c_float() for _ in range(4)]
+    for index in range(raw.FPDFPage_CountObjects(page)):
+        drawn = raw.FPDFPage_GetObject(page, index)
+        is_shape = raw.FPDFPageObj_GetType(drawn) == raw.FPDF_PAGEOBJ_PATH
+        if is_shape and raw.FPDFPageObj_GetBounds(drawn, *edges):
+            wide, tall = right.value - left.value, top.value - bottom.value
+            if _SMALLEST_DOT < wide < _LARGEST_DOT and abs(wide - tall) < 1:
+                dots.add(_on_grid(left.value + wide / 2, height - top.value + tall / 2))
+    return dots
+
+
+def _follows_a_dot(fragment: Fragment, dots: set[tuple[int, int]]) -> bool:
+    em = min(fragment.size, 4 * _LARGEST_DOT)
+    left, top = _on_grid(fragment.left - 1.6 * em, fragment.y - 0.5 * em)
+    right, bottom = _on_grid(fragment.left - 0.4 * em, fragment.y - 0.1 * em)
+    return not dots.isdisjoint(itertools.product(range(left, right + 1), range(top, bottom + 1)))
+
+
+def _on_grid(x: float, y: float) -> tuple[int, int]:
+    return round(x / _SMALLEST_DOT), round(y / _SMALLEST_DOT)
 
 
 def _links(document: Any, page: Any) -> Iterator[_Link]:
@@ -99,10 +130,11 @@ def _links(document: Any, page: Any) -> Iterator[_Link]:
         action = raw.FPDFLink_GetAction(link)
         size = raw.FPDFAction_GetURIPath(document, action, None, 0) if action else 0
         target = ctypes.create_string_buffer(size)
-        if size and raw.FPDFLink_GetAnnotRect(link, box):
+        if size:
             raw.FPDFAction_GetURIPath(document, action, target, size)
-            if url := web_address(target.value.decode("utf-8", "replace")):
-                yield from (_Link(*area, url) for area in _areas(link, box))
+        url = web_address(target.value.decode("utf-8", "replace"))
+        if raw.FPDFLink_GetAnnotRect(link, box):
+            yield from (_Link(*area, url) for area in _areas(link, box))
 
 
 def _areas(link: Any, box: Any) -> Iterator[tuple[float, float, float, float]]:
@@ -125,6 +157,8 @@ def _glyphs(text: Any, links: list[_Link], height: float) -> Iterator[_Glyph]:
         code = raw.FPDFText_GetUnicode(handle, index)
         # PDFium has codes of its own for a hyphen at the end of a line.
         character = "-" if code in (2, 0xFFFE) else chr(min(code, sys.maxunicode))
+        if character in _BACK_ARROW:
+            continue
         if character.isspace() or code < 2:
             written = not raw.FPDFText_IsGenerated(handle, index)
             # PDFium also breaks the line on either side of a superscript.
@@ -140,10 +174,10 @@ def _glyphs(text: Any, links: list[_Link], height: float) -> Iterator[_Glyph]:
             baseline = y.value
             on_line = [link for link in links if link.bottom <= baseline + size / 3 <= link.top]
         middle = (box.left + box.right) / 2
-        url = next((link.url for link in on_line if link.left <= middle <= link.right), None)
+        link = next((link for link in on_line if link.left <= middle <= link.right), None)
         bold = raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT
         place = box.left, box.right, height - y.value, max(size, 1.0)
-        yield _Glyph(character, *place, bold, url, space, written_space)
+        yield _Glyph(character, *place, bold, link, space, written_space)
         space = written_space = False
 
 
@@ -167,9 +201,11 @@ def _fragment(glyphs: list[_Glyph], page: int, height: float) -> Fragment:
     pieces: list[Run] = []
     for before, glyph in zip([glyphs[0], *glyphs], glyphs, strict=False):
         raised = glyph.size < 0.9 * largest.size and glyph.y < largest.y - 0.15 * largest.size
-        run = Run(glyph.text, glyph.url, raised, glyph.bold)
+        run = Run(glyph.text, glyph.link.url if glyph.link else None, raised, glyph.bold)
         if pieces and (glyph.after_space or glyph.left - before.right > 0.2 * largest.size):
             pieces.append(run._replace(text=" ") if run[1:] == pieces[-1][1:] else Run(" "))
+        elif raised and glyph.link != before.link and (before.text + glyph.text).isdecimal():
+            pieces.append(Run(",", superscript=True))
         pieces.append(run)
     runs = [
         style._replace(text=_paired("".join(piece.text for piece in group)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from fact_dagster.errors import InputError
-from fact_dagster.reports.convert.inline import Run, web_address
+from fact_dagster.reports.convert.inline import BOUNDARY, Run, web_address
 from fact_dagster.reports.convert.word_package import Package, number, value
 from fact_dagster.reports.convert.word_styles import Numbering, Styles
 from fact_dagster.reports.convert.writer import Cell, Writer
@@ -118,6 +118,7 @@ class _Document:
                 target = web_address(self._targets.get(child.get("id", "")))
                 anchor = child.get("anchor")
                 yield from self._runs(child, f"{target}#{anchor}" if target and anchor else target)
+                yield BOUNDARY
             elif child.tag == "fldSimple":
                 yield from self._open_field(child.get("instr", ""), _Field())
                 yield from self._runs(child, url)
@@ -166,6 +167,7 @@ class _Document:
         opened.url = web_address(link[1]) if link else None
         opened.shown = note is None
         self._fields.append(opened)
+        yield BOUNDARY
         if note is not None:  # a note that is cited a second time
             yield self._note_marker(note)
 

@@ -11,7 +11,8 @@ from fact_dagster.model import Annotation, Span
 _BARE_MARKER = re.compile(r"(?<!\[)[\[【［]\^?\d{1,4}(?:[\]】］](?!\(http)|[,，†–-])|<sup>")
 _OWN_SOURCE = re.compile(r"^[ \t*-]{0,8}\[\^?(\d{1,4})\](?!\().{0,500}?https?://", re.MULTILINE)
 _SOURCES_HEADING = re.compile(
-    r"^[#* ]{0,10}(?:sources|references|citations|works cited|参考文献|参考资料|来源)[*:： ]{0,6}$",
+    r"^[#* ]{0,10}(?:sources|references|citations|works cited|参考文献|参考资料|来源)"
+    r"[*:： ]{0,6}\r?$",
     re.IGNORECASE | re.MULTILINE,
 )
 _NUMBERED_SOURCE = re.compile(r"^ {0,3}(\d{1,4})[.)] .{0,500}?https?://", re.MULTILINE)
@@ -56,8 +57,11 @@ class Draft:
         if self.sources:
             cuts |= {Span(*found.span()) for found in _WEB_PREFIX.finditer(text)}
         annotations = []
+        own_list = _own_list(text)
         for claim in dict.fromkeys(self.claims):
             start, end = claim.span
+            if own_list.start <= start < own_list.end:
+                continue  # an entry in the list of sources claims nothing
             marker = end - start < _LONGEST_MARKER and _MARKER.fullmatch(text, start, end)
             if marker and marker["number"] and int(marker["number"]) in self.sources:
                 continue
@@ -74,8 +78,7 @@ class Draft:
     def _source_list(self, text: str) -> str:
         if not self.sources or not _BARE_MARKER.search(text):
             return ""
-        heading = _SOURCES_HEADING.search(text)
-        numbered = _NUMBERED_SOURCE.findall(text, heading.end()) if heading else []
+        numbered = _NUMBERED_SOURCE.findall(text, *_own_list(text))
         # The text's own list decides what its markers mean.
         listed = {int(number) for number in [*_OWN_SOURCE.findall(text), *numbered]}
         entries = [
@@ -84,6 +87,15 @@ class Draft:
             if number not in listed
         ]
         return "\n\n## Sources\n\n" + "\n".join(entries) if entries else ""
+
+
+def _own_list(text: str) -> Span:
+    """The section in which the text lists its sources; empty if it has none."""
+    heading = _SOURCES_HEADING.search(text)
+    if heading is None:
+        return Span(0, 0)
+    following = text.find("\n#", heading.end())
+    return Span(heading.start(), len(text) if following < 0 else following)
 
 
 def _without(cuts: Sequence[Span], text: str, annotations: Iterable[Annotation]) -> Answer:
