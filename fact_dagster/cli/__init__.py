@@ -1,0 +1,47 @@
+"""The command `fact`. Each module adds its commands, and imports what they need when they run."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from fact_dagster.cli import export, extract, judge_eval, manage, run, scores, ui
+from fact_dagster.cli.command import BAD_INPUT, FAILED, Parser
+from fact_dagster.cli.terminal import tell
+from fact_dagster.errors import FactError, InputError
+
+_COMMANDS = (run, extract, scores, export, judge_eval, ui, manage)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="fact",
+        description="Check whether the citations in AI research reports hold.",
+        epilog="Exit status: 0 done; 2 bad usage or input; 3 a run finished, but incomplete; "
+        "4 a comparison found a drop; 1 anything else.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in _COMMANDS:
+        module.add_to(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        args = build_parser().parse_args(arguments)
+        status: int = args.handler(args) or 0
+        sys.stdout.flush()
+    except FactError as error:
+        tell(f"fact: {error}")
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except KeyboardInterrupt:
+        tell("fact: interrupted. Finished work is saved, and the same command goes on from there.")
+        return FAILED
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    return status

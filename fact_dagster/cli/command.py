@@ -1,0 +1,64 @@
+"""What all commands share: exit statuses, and the flags that many of them take."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, NoReturn, TypeAlias
+
+from fact_dagster.errors import InputError
+from fact_dagster.options import Options
+
+FAILED = 1
+BAD_INPUT = 2
+INCOMPLETE = 3
+DROPPED = 4
+
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+Handler = Callable[[argparse.Namespace], int | None]
+
+_SHARED_FLAGS: dict[str, dict[str, Any]] = {
+    "home": {"metavar": "DIR", "help": "Where state lives (default: FACT_HOME, else ./.fact)."},
+    "window": {"metavar": "W", "help": "A collection window, or a unique start of its name."},
+    "system": {"metavar": "S", "help": "The system; it may be left out where there is only one."},
+    "judge": {"metavar": "J", "help": "The judge (default: the one named last)."},
+    "json": {"action": "store_true", "help": "Print one JSON value."},
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def add_command(commands: Commands, name: str, handler: Handler, about: str, *flags: str) -> Parser:
+    """`flags` name the shared ones that the command takes."""
+    parser = commands.add_parser(name, help=about, description=about)
+    parser.set_defaults(handler=handler)
+    for flag in flags:
+        parser.add_argument(f"--{flag}", **_SHARED_FLAGS[flag])
+    return parser
+
+
+def add_options(parser: Parser, *names: str) -> None:
+    """Add flags for these run options, or for all of them."""
+    for option in fields(Options):
+        if option.name != "files" and (option.name in names or not names):
+            kind, metavar, about = (option.metadata[k] for k in ("kind", "metavar", "about"))
+            settings: dict[type, dict[str, Any]] = {
+                bool: {"action": "store_true"},
+                list: {"action": "append", "metavar": metavar, "default": []},
+            }
+            flag = "--" + option.name.replace("_", "-")
+            parser.add_argument(
+                flag, help=about, **settings.get(kind, {"type": kind, "metavar": metavar})
+            )
+
+
+def options_of(args: argparse.Namespace) -> Options:
+    given = {f.name: getattr(args, f.name) for f in fields(Options) if hasattr(args, f.name)}
+    chosen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
+    return Options(**chosen)

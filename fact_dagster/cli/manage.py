@@ -1,0 +1,88 @@
+"""`fact windows`, `fact remove`, `fact download` and `fact prompts`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from fact_dagster.cli.command import INCOMPLETE, Commands, add_command, add_options, options_of
+from fact_dagster.cli.progress import TerminalObserver
+from fact_dagster.cli.terminal import show, show_json, show_table
+from fact_dagster.errors import InputError
+from fact_dagster.text.phrases import listed
+
+
+def add_to(commands: Commands) -> None:
+    about = "List the collection windows, or add one."
+    windows = add_command(commands, "windows", _windows, about, "home", "json")
+    windows.add_argument(
+        "new", nargs="*", metavar="add NAME START END", help="Its days are written YYYY-MM-DD."
+    )
+    about = "Take a system out of a window. Snapshots, model replies and audit labels stay."
+    remove = add_command(commands, "remove", _remove, about, "home", "window")
+    remove.add_argument("--system", metavar="S", required=True, help="The system.")
+    remove.add_argument("--judge", metavar="J", help="Take out only this earlier judge's score.")
+    about = "Get the benchmark's tasks and released reports into their windows."
+    add_options(
+        add_command(commands, "download", _download, about, "home"), "offline", "allow_host"
+    )
+    about = "Write the model prompts to a folder, to edit and pass as --prompts."
+    add_command(commands, "prompts", _prompts, about).add_argument(
+        "folder", metavar="DIR", type=Path
+    )
+
+
+def _windows(args: Namespace) -> None:
+    from fact_dagster.pipeline.intake import parse_date
+    from fact_dagster.store.home import Home
+    from fact_dagster.store.methods import load_methods
+    from fact_dagster.store.windows import add_window, all_windows
+
+    home = Home.at(args.home)
+    if args.new:
+        if len(args.new) != 4 or args.new[0] != "add":
+            raise InputError("To add a window: fact windows add NAME START END")
+        add_window(home, args.new[1], *map(parse_date, args.new[2:]))
+    with home.reading() as db:
+        systems = load_methods(db)
+        rows = [
+            asdict(window) | {"systems": [s for w, s in systems if w == window.name]}
+            for window in all_windows(db)
+        ]
+    if args.json:
+        show_json(rows)
+    else:
+        cells = [
+            [r["name"], r["starts"] or "", r["ends"] or "", listed(r["systems"])] for r in rows
+        ]
+        show_table(["window", "starts", "ends", "systems"], cells)
+
+
+def _remove(args: Namespace) -> None:
+    from fact_dagster.results.scores import find_system
+    from fact_dagster.store import steps
+    from fact_dagster.store.home import Home
+
+    home = Home.at(args.home)
+    with home.reading() as db:
+        window, system = find_system(db, args.system, args.window)
+    with home.turn(TerminalObserver().say), home.writing() as db:
+        if args.judge is None:
+            steps.remove_system(db, window, system)
+        else:
+            steps.remove_judge(db, window, system, args.judge)
+    show(f"Removed {f'the {args.judge} score of ' if args.judge else ''}{system} from {window}")
+
+
+def _download(args: Namespace) -> int:
+    from fact_dagster.defs.launch import download_benchmark
+    from fact_dagster.store.home import Home
+
+    is_whole = download_benchmark(Home.at(args.home), options_of(args), TerminalObserver())
+    return 0 if is_whole else INCOMPLETE
+
+
+def _prompts(args: Namespace) -> None:
+    from fact_dagster.llm import write_prompts
+
+    write_prompts(args.folder)
+    show(f"The prompts are in {args.folder}. Edit them, and run with --prompts {args.folder}")

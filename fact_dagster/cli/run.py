@@ -1,0 +1,80 @@
+"""`fact run` and `fact demo`."""
+
+import shlex
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from fact_dagster.cli.command import INCOMPLETE, Commands, add_command, add_options, options_of
+from fact_dagster.cli.progress import TerminalObserver
+from fact_dagster.cli.scores import show_scores
+from fact_dagster.cli.terminal import show, show_json, show_table, tell
+
+if TYPE_CHECKING:
+    from fact_dagster.store.home import Home
+
+DEMO_HOME = ".fact-demo"
+
+
+def add_to(commands: Commands) -> None:
+    about = "Add reports and score them; with no file, bring a window up to date."
+    parser = add_command(commands, "run", _run, about, "home", "window", "json")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="Report files or folders.")
+    add_options(parser)
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Estimate calls and tokens, and change nothing."
+    )
+    about = "Score a made-up sample, with no key and no network."
+    demo = add_command(commands, "demo", _demo, about, "json")
+    demo.add_argument("--home", metavar="DIR", default=DEMO_HOME, help=f"Default: ./{DEMO_HOME}.")
+
+
+def _run(args: Namespace) -> int:
+    from fact_dagster.measuring import measure
+    from fact_dagster.store.home import Home
+
+    home = Home.at(args.home)
+    if args.dry_run:
+        _show_estimates(home, args)
+        return 0
+    return finish(home, measure(home, options_of(args), args.window, TerminalObserver()), args.json)
+
+
+def _demo(args: Namespace) -> int:
+    from fact_dagster.measuring import measure_sample
+    from fact_dagster.store.home import Home
+
+    home = Home.at(args.home)
+    tell("The sample's systems, reports and pages are made up.")
+    status = finish(home, measure_sample(home, TerminalObserver()), args.json)
+    tell(f"Open it in Dagster with: fact ui --home {shlex.quote(args.home)}")
+    return status
+
+
+def finish(home: "Home", scores: list[dict[str, Any]], as_json: bool) -> int:
+    """Print what a run measured and what went wrong in it, and give its exit status."""
+    from fact_dagster.results.warnings import run_warnings
+
+    with home.reading() as db:
+        for warning in run_warnings(db, scores):
+            tell(warning)
+    if as_json:
+        show_json(scores)
+    else:
+        show_scores(scores)
+    return INCOMPLETE if any(score["incomplete"] or score["stale"] for score in scores) else 0
+
+
+def _show_estimates(home: "Home", args: Namespace) -> None:
+    from fact_dagster.measuring import estimate
+
+    rows = estimate(home, options_of(args), args.window)
+    if args.json:
+        show_json(rows)
+        return
+    figures = ["reports", "pairs", "pages_to_fetch", "calls", "input_tokens", "output_tokens"]
+    table = [[row["window"], row["system"], *(f"{row[k]:,}" for k in figures)] for row in rows]
+    if len(rows) > 1:
+        table.append(["all", "", *(f"{sum(row[k] for row in rows):,}" for k in figures)])
+    show_table(["window", "system", *figures], table, numeric=range(2, 8))
+    show("\nAn estimate: nothing was fetched, asked or changed. Pairs that a model has yet to")
+    show("extract are counted by the rules, and a page yet to fetch is taken to be of usual size.")

@@ -1,0 +1,32 @@
+"""The one builder of the definitions that the UI, the command line and Python all run."""
+
+import dagster as dg
+
+from fact_dagster.defs.download import download_job
+from fact_dagster.defs.partitions import window_sensor
+from fact_dagster.defs.resources import Caller, resources
+from fact_dagster.defs.step_assets import step_asset
+from fact_dagster.store.home import Home
+from fact_dagster.store.steps import ALL_STEPS
+
+PIPELINE_JOB = "measure_window"
+
+
+def build_definitions(home: Home, caller: Caller | None = None) -> dg.Definitions:
+    caller = caller or Caller()
+    measuring = [step_asset(step) for step in ALL_STEPS]
+    return dg.Definitions(
+        assets=measuring,
+        jobs=[
+            dg.define_asset_job(
+                PIPELINE_JOB,
+                selection=measuring,
+                description="Add reports to a window, or bring its scores up to date.",
+            ),
+            download_job(home, caller, measuring),
+        ],
+        sensors=[window_sensor(home)],
+        resources=resources(home, caller),
+        # A process for each asset would spend most of a run on imports.
+        executor=dg.in_process_executor,
+    )

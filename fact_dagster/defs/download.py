@@ -1,0 +1,61 @@
+"""The job that gets the benchmark's public files into their windows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import dagster as dg
+
+from fact_dagster.defs.partitions import sync_windows
+from fact_dagster.defs.resources import (
+    QUIET,
+    Caller,
+    LoggingObserver,
+    as_failure,
+    options_config,
+    resources,
+)
+from fact_dagster.options import Options
+from fact_dagster.pipeline.downloading import download
+from fact_dagster.store.home import Home
+from fact_dagster.store.steps import READ
+
+DOWNLOAD_JOB = "download_benchmark"
+
+
+def download_job(
+    home: Home, caller: Caller, steps: Sequence[dg.AssetsDefinition]
+) -> dg.JobDefinition:
+    @dg.op(
+        config_schema={
+            "offline": dg.Field(bool, default_value=False),
+            "allow_host": dg.Field([str], default_value=[]),
+        }
+    )
+    def get_release(context: dg.OpExecutionContext) -> bool:
+        """Gives whether every file could be had."""
+        config = context.op_config
+        reach = Options(offline=config["offline"], allow_host=tuple(config["allow_host"]))
+        with as_failure():
+            found = download(home, reach, LoggingObserver(context.log, caller.observer))
+        sync_windows(home, context.instance)
+        for addition in found.additions:
+            options = replace(addition.options, offline=reach.offline)
+            dg.materialize(
+                steps,
+                # Released verdicts are scored at once. Fetching the others' pages is the user's call.
+                selection=None if addition.has_verdicts else [READ.name],
+                partition_key=addition.window,
+                instance=context.instance,
+                resources=resources(home, caller),
+                run_config={**QUIET, "resources": {"options": {"config": options_config(options)}}},
+            )
+        return found.is_whole
+
+    @dg.job(
+        name=DOWNLOAD_JOB,
+        description="Get the benchmark's tasks, released reports and released verdicts.",
+    )
+    def job() -> None:
+        get_release()
+
+    return job

@@ -1,0 +1,83 @@
+"""A run as the command line and Python start it: check the input, then materialize its windows."""
+
+from dataclasses import dataclass
+
+from fact_dagster.environment import environment
+from fact_dagster.llm import Budget
+from fact_dagster.method import LOCAL, RECORDED, RULES, Method
+from fact_dagster.options import Options
+from fact_dagster.pipeline.intake import Intake, read_intake, split_by_window
+from fact_dagster.pipeline.observer import Observer
+from fact_dagster.pipeline.planning import check_keys, plan_methods
+from fact_dagster.reference import DATA
+from fact_dagster.results.scores import read_scores
+from fact_dagster.store.home import Home
+from fact_dagster.store.schema import Row
+from fact_dagster.store.windows import find_window
+
+
+@dataclass(frozen=True)
+class Plan:
+    shares: dict[str, Intake]  # by window
+    methods: dict[str, dict[str, Method]]  # by window, then system
+
+
+def plan(home: Home, options: Options, window: str | None) -> Plan:
+    """Raises InputError for anything wrong with the input, and changes nothing."""
+    intake, env = read_intake(options), environment()
+    with home.reading() as db:
+        shares = split_by_window(db, options, intake, window)
+        return Plan(shares, {w: plan_methods(db, w, options, shares[w], env) for w in shares})
+
+
+def measure(home: Home, options: Options, window: str | None, observer: Observer) -> list[Row]:
+    """The scores of the systems that the run covered, under the judge that it used."""
+    planned = plan(home, options, window)
+    for methods in planned.methods.values():
+        check_keys(options, methods, environment())
+    with home.writing():
+        pass  # a home that cannot be written is refused before Dagster is loaded
+    from fact_dagster.defs.launch import measure_windows
+
+    measure_windows(home, options, planned.shares, observer)
+    with home.reading() as db:
+        return [
+            score
+            for name, methods in planned.methods.items()
+            for score in read_scores(db, window=name, system=list(methods))
+            if score["judge"] == methods[score["system"]].judge_name
+        ]
+
+
+def estimate(home: Home, options: Options, window: str | None) -> list[Row]:
+    from fact_dagster.pipeline.estimating import estimate_run
+    from fact_dagster.pipeline.run import Run
+
+    planned = plan(home, options, window)
+    rows = []
+    for name, methods in planned.methods.items():
+        with home.reading() as db:
+            found = find_window(db, name)
+        share = planned.shares[name]
+        rows += estimate_run(
+            Run(home, found, "", options, share, methods, Observer(), Budget(None), environment())
+        )
+    return rows
+
+
+def measure_sample(home: Home, observer: Observer) -> list[Row]:
+    """The made-up sample has a folder of systems for each of the paper's windows."""
+    sample = DATA / "sample"
+    scores = []
+    for folder in ("agents", "search-llms"):
+        options = Options(
+            files=tuple(map(str, sorted((sample / folder).glob("*.jsonl")))),
+            tasks=str(sample / "tasks.jsonl"),
+            pages=str(sample / "pages.jsonl"),
+            extractor=RULES,
+            fetcher=RECORDED,
+            judge=LOCAL,
+            offline=True,
+        )
+        scores += measure(home, options, folder, observer)
+    return scores

@@ -1,0 +1,1 @@
+"""Read what was measured, for the faces to show: scores, their lineage, and exports."""

@@ -1,0 +1,1 @@
+"""The home and its DuckDB file: table declarations, migrations, transactions and queries."""

@@ -1,0 +1,200 @@
+"""The folder that holds all state, and the short, locked transactions on its DuckDB file."""
+
+import errno
+import hashlib
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fact_dagster.environment import environment
+from fact_dagster.errors import InputError, StoreError
+from fact_dagster.store import migrations
+from fact_dagster.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_SECONDS_FOR_OTHER_PROGRAMS = 5.0
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "memory_limit": "600MB",
+    "threads": 2,
+}
+# Each close rewrites the last row group, so small ones keep the cost of a save level.
+_WRITE_OPTIONS = "ROW_GROUP_SIZE 2048"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str] | None = None) -> "Home":
+        folder = Path(path or environment().get("FACT_HOME") or ".fact").expanduser().resolve()
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder}: the home must be a folder, and this is a file")
+        return cls(folder)
+
+    @property
+    def database(self) -> Path:
+        return self.path / "fact.duckdb"
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        """A home that does not exist reads as empty, and is not made."""
+        version = 0
+        if self.database.exists():
+            with self._connected(read_only=True) as db:
+                version = migrations.stored_format(db, self.database)
+                if version == migrations.latest_format():
+                    yield db
+                    return
+        if version:
+            with self.writing() as db:
+                yield db
+            return
+        import duckdb
+
+        with duckdb.connect(config=_SETTINGS) as connection:
+            db = Transaction(connection)
+            migrations.migrate(db, 0)
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        """All of the block's changes are kept, or none."""
+        with self._connected(read_only=False) as db:
+            db.execute("BEGIN")
+            migrations.migrate(db, migrations.stored_format(db, self.database))
+            yield db
+            db.execute("COMMIT")
+
+    def turn(self, say: Callable[[str], None]) -> AbstractContextManager[None]:
+        """Queues runs, and whatever else changes the steps' rows."""
+        return self.lock("run", lambda: say("Waiting for another run on this home to end."))
+
+    @contextmanager
+    def lock(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """The system frees it when its holder dies."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / f"{name}.lock")
+        with self.plain_errors():
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                on_wait()
+                lock.acquire(poll_interval=0.01)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def keep(self, file: Path) -> str:
+        """Copy a report file into the home, and give the copy's relative path."""
+        with file.open("rb") as source:
+            folder = hashlib.file_digest(source, "sha256").hexdigest()[:16]
+        copy = self.path / "reports" / folder / file.name
+        if not copy.exists():
+            with self.plain_errors():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                part = copy.with_name(".part")
+                try:
+                    shutil.copyfile(file, part)
+                    part.replace(copy)
+                finally:
+                    part.unlink(missing_ok=True)
+        return copy.relative_to(self.path).as_posix()
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self.explain(error) from error
+
+    def explain(self, error: Exception) -> StoreError:
+        said = str(error)
+        if re.search("No space left|disk is full|quota exceeded|File too large", said, re.I):
+            return StoreError(
+                f"The disk that holds {self.path} is full. What was saved is whole: "
+                "free some space and run again."
+            )
+        if re.search("Permission denied|Read-only file system|readonly database", said):
+            return StoreError(
+                f"{self.path} is read-only. Make it writable, or choose another home."
+            )
+        if _is_held(error):
+            holder = re.search(r"held in (.+?\(PID \d+\))", said)
+            return StoreError(
+                f"{self.database} is open in another program{f', {holder[1]}' if holder else ''}. "
+                "Close it there and run again; nothing is lost."
+            )
+        return StoreError(f"{self.database} cannot be used: {said.splitlines()[0]}")
+
+    @contextmanager
+    def _connected(self, read_only: bool) -> Iterator[Transaction]:
+        import duckdb
+
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.lock("store"))
+            except StoreError as error:
+                # Nobody can write to a read-only home, so reading it needs no lock.
+                cause = getattr(error.__cause__, "errno", None)
+                if not (read_only and cause in (errno.EACCES, errno.EROFS, errno.EPERM)):
+                    raise
+            try:
+                if not read_only and not self.database.exists():
+                    self._create()
+                with duckdb.connect(config=_SETTINGS) as connection:
+                    _attach(connection, self.database, "READ_ONLY" if read_only else _WRITE_OPTIONS)
+                    yield Transaction(connection)
+            except (
+                duckdb.IOException,
+                duckdb.TransactionException,
+                duckdb.FatalException,
+                duckdb.SerializationException,
+            ) as error:
+                raise self.explain(error) from error
+
+    def _create(self) -> None:
+        """Under another name first: a file that a crash cut short would never open again."""
+        import duckdb
+
+        part = self.path / "fact.duckdb.part"
+        part.unlink(missing_ok=True)
+        with duckdb.connect(config=_SETTINGS) as connection:
+            _attach(connection, part, _WRITE_OPTIONS)
+        part.replace(self.database)
+
+
+def _is_held(error: Exception) -> bool:
+    return bool(re.search("Could not set lock|file handle conflict|another process", str(error)))
+
+
+def _attach(connection: "DuckDBPyConnection", file: Path, options: str) -> None:
+    import duckdb
+
+    literal = str(file).replace("'", "''")  # ATTACH takes no parameter
+    deadline = time.monotonic() + _SECONDS_FOR_OTHER_PROGRAMS
+    while True:
+        try:
+            connection.execute(
+                f"ATTACH '{literal}' AS fact (TYPE duckdb, {options}); USE fact; "
+                f"SET temp_directory = '{literal}.tmp'"
+            )
+            return
+        except duckdb.Error as error:
+            if not _is_held(error):
+                raise
+            if time.monotonic() > deadline:
+                raise duckdb.IOException(str(error)) from error
+            time.sleep(0.1)

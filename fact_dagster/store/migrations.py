@@ -1,0 +1,51 @@
+"""The store's format: how a new one is made, and how an older one is brought up to date."""
+
+from collections.abc import Callable
+
+from fact_dagster.errors import StoreError
+from fact_dagster.store.audit_tables import AUDIT_TABLES
+from fact_dagster.store.record_tables import RECORD_TABLES
+from fact_dagster.store.step_tables import STEP_TABLES
+from fact_dagster.store.transaction import Transaction
+from fact_dagster.store.views import VIEWS
+
+TABLES = (*STEP_TABLES, *AUDIT_TABLES, *RECORD_TABLES)
+
+# Append only: the entry at index N takes format N + 1 to format N + 2. A new store is made from
+# the declarations, so a migration must leave an old one exactly as they describe it.
+MIGRATIONS: list[tuple[str, Callable[[Transaction], None]]] = []
+
+
+def latest_format() -> int:
+    return len(MIGRATIONS) + 1
+
+
+def stored_format(db: Transaction, file: object) -> int:
+    """0 for a file with nothing in it yet."""
+    tables = db.values("SELECT table_name FROM duckdb_tables() WHERE database_name = 'fact'")
+    if not tables:
+        return 0
+    if "migrations" not in tables:
+        raise StoreError(f"{file} is not a fact-dagster store. Choose another home.")
+    [version] = db.values("SELECT max(format) FROM migrations")
+    if version > latest_format():
+        raise StoreError(
+            f"{file} has format {version}, and this fact-dagster reads up to {latest_format()}. "
+            "Upgrade fact-dagster; the file was not changed."
+        )
+    return int(version)
+
+
+def migrate(db: Transaction, version: int) -> None:
+    if version == latest_format():
+        return
+    if version == 0:
+        db.execute("CREATE TABLE migrations (format INTEGER, name VARCHAR)")
+        db.execute("; ".join(table.ddl for table in TABLES))
+        db.execute("INSERT INTO migrations VALUES (?, 'created')", latest_format())
+    else:
+        for reached, (name, apply) in enumerate(MIGRATIONS[version - 1 :], version + 1):
+            apply(db)
+            db.execute("INSERT INTO migrations VALUES (?, ?)", reached, name)
+    for name, query in VIEWS.items():
+        db.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")

@@ -1,0 +1,3 @@
+"""The views that a store offers to SQL users."""
+
+VIEWS: dict[str, str] = {}

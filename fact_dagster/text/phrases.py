@@ -1,0 +1,26 @@
+"""Small wordings and comparisons that several layers need."""
+
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def percent(rate: float | None) -> str:
+    return "n/a" if rate is None else f"{100 * rate:.1f}%"
+
+
+def prompt_key(prompt: str) -> str:
+    """A task's question without its case, spacing and punctuation."""
+    return "".join(filter(str.isalnum, prompt.casefold()))
+
+
+def same_prompt(one: str | None, other: str | None) -> bool:
+    """True unless both are given and differ."""
+    return not one or not other or prompt_key(one) == prompt_key(other)
