@@ -1,0 +1,1 @@
+"""The pages that are served on this machine: the report, and the labelling page."""
