@@ -24,6 +24,7 @@ A = "https://example.org/a"
         ),
         ("It opened<sup>1</sup><sup>2</sup>", "It opened<sup>1,2</sup>"),
         (f"<a href='{A}'>[1] [4]</a>", f"[[1]]({A}) [[4]]({A})"),
+        ("<p><![if x]>1.<![endif]> R&D &#" + "9" * 5_000, "1. R&D \ufffd"),
         ("<ol><li>a<ul><li>b</ul><li value=7>c</ol>", "1. a\n\n   - b\n\n7. c"),
         (f"[1] {A}_b_<br>[2] {A}", f"[1] {A}_b_\n\n[2] {A}"),
         ("<p># 2*3 &lt;b&gt; _x_ a_b [1](2020)", r"\# 2\*3 \<b> \_x\_ a_b [1]\(2020)"),
@@ -38,9 +39,14 @@ A = "https://example.org/a"
             "| North [1] | a\\|b | 9 |\n| North | c | 8 |",
         ),
     ],
+    ids=lambda value: value[:30],
 )
 def test_html_becomes_markdown(report_of, html, markdown):
     assert report_of("r.html", html).text == markdown + "\n"
+
+
+def test_the_deepest_page_that_is_allowed(report_of):
+    assert report_of("r.html", "<div>" * 199 + "a").text == "a\n"
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-8", "utf-16"])
@@ -51,8 +57,12 @@ def test_the_declared_encoding_is_the_second_choice(report_of, encoding):
 
 @pytest.mark.parametrize(
     ("html", "message"),
-    [("<div>" * 100_000, "nested too deeply"), ("<script>render()</script>", "has no text")],
-    ids=["deep", "empty"],
+    [
+        ("<div>" * 100_000, "nested too deeply"),
+        (f"<a href={A}{A * 500}>" + "[1]" * 100_000, "longer than the limit"),
+        ("<script>render()</script>", "has no text"),
+    ],
+    ids=["deep", "swelling", "empty"],
 )
 def test_a_page_that_cannot_be_read(report_of, html, message):
     with pytest.raises(InputError, match=message):

@@ -114,7 +114,7 @@ def test_lists_are_numbered_as_word_shows_them(report_of):
 
 
 def test_a_heading_is_known_by_its_style_in_any_language(report_of):
-    styles = tag("style", tag("name", val="heading 2"), styleId="2") + tag(
+    styles = tag("style", tag("pPr", tag("outlineLvl", val=1)), styleId="2") + tag(
         "style", tag("name", val="我的标题"), tag("basedOn", val="2"), styleId="a"
     )
     body = paragraph(run("参考文献"), settings=tag("pStyle", val="a"))

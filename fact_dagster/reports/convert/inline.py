@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import parse_qs, quote
 
+from fact_dagster.reports.limits import MAX_REPORT_CHARS
+
 # Square brackets stay as they are, since `[1]` is a marker, and so do bare URLs.
 _SPECIAL = re.compile(
     r"(?P<url>https?://[^\s<>\\]+)|[\\*`<]|~(?=~)|&(?=#?\w{1,32};)|(?<!\w)_|_(?!\w)"
@@ -38,10 +40,20 @@ def web_address(target: str | None) -> str | None:
 
 
 def line_of(runs: Sequence[Run]) -> str:
+    """Stops once past a report's limit: each piece of a link repeats its URL."""
     pieces = []
+    length = 0
     for superscript, group in itertools.groupby(_separated(runs), key=lambda run: run.superscript):
-        text = "".join(_links(group))
+        links = []
+        for link in _links(group):
+            links.append(link)
+            length += len(link.strip())
+            if length > MAX_REPORT_CHARS:
+                break
+        text = "".join(links)
         pieces.append(_wrapped("<sup>", text, "</sup>") if superscript else text)
+        if length > MAX_REPORT_CHARS:
+            break
     return " ".join("".join(pieces).split())
 
 

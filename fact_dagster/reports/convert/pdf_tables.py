@@ -13,8 +13,9 @@ from fact_dagster.reports.convert.writer import Cell
 # Distances in ems.
 _LINE_PITCH = 1.7
 _ROW_GAP = 4.0
-_LABEL_LENGTH = 6
-_TALLEST_CELL = 40
+
+_LABEL_LENGTH = 6  # characters
+_TALLEST_CELL = 150  # lines
 
 Lines = list[Fragment]
 

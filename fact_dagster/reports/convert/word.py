@@ -135,13 +135,14 @@ class _Document:
             bold=self._styles.is_on(run, "b"),
             code=self._styles.is_code(run),
         )
+        hidden = self._styles.is_on(run, "vanish")
         for child in run:
             current = self._fields[-1] if self._fields else _Field(shown=True)
             if child.tag == "fldChar":
                 yield from self._step_field(child.get("fldCharType"))
             elif child.tag == "instrText":
                 current.instruction.append(child.text or "")
-            elif not current.shown or self._styles.is_on(run, "vanish"):
+            elif not current.shown or hidden:
                 continue
             elif child.tag in _NOTES:
                 yield self._note_marker(child)

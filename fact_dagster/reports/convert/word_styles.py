@@ -8,17 +8,23 @@ from fact_dagster.reports.convert.word_package import number, value
 
 _LONGEST_INHERITANCE = 10
 _HEADING_NAME = re.compile(r"heading (\d)|title", re.IGNORECASE)
-_BODY_OUTLINE_LEVEL = 9
+_LEVEL_BY_OUTLINE: dict[str | None, int] = {str(level): level + 1 for level in range(9)}
 
 
 class Styles:
     def __init__(self, styles: Element) -> None:
         self._by_id = {style.get("styleId", ""): style for style in styles.iter("style")}
+        self._inherited: dict[tuple[str | None, str], str | None] = {}
 
     def setting(self, element: Element, path: str) -> str | None:
         """A paragraph's or a run's own setting, or else its style's."""
-        values = (value(source, path) for source in self._sources(element))
-        return next((found for found in values if found is not None), None)
+        if (own := value(element, path)) is not None:
+            return own
+        key = value(element, "pPr/pStyle") or value(element, "rPr/rStyle"), path
+        if key not in self._inherited:
+            values = (value(style, path) for style in self._ancestry(key[0]))
+            self._inherited[key] = next((found for found in values if found is not None), None)
+        return self._inherited[key]
 
     def is_on(self, run: Element, switch: str) -> bool:
         return self.setting(run, f"rPr/{switch}") not in (None, "0", "false", "off")
@@ -28,16 +34,11 @@ class Styles:
         return name in ("source code", "verbatim char", "html code", "code")
 
     def heading_level(self, paragraph: Element) -> int | None:
-        for source in self._sources(paragraph):
-            if named := _HEADING_NAME.fullmatch(value(source, "name") or ""):
-                return int(named[1] or 1)
-            if (level := number(source, "pPr/outlineLvl", -1)) >= 0:
-                return level + 1 if level < _BODY_OUTLINE_LEVEL else None
-        return None
+        if named := _HEADING_NAME.fullmatch(self.setting(paragraph, "name") or ""):
+            return int(named[1] or 1)
+        return _LEVEL_BY_OUTLINE.get(self.setting(paragraph, "pPr/outlineLvl"))
 
-    def _sources(self, element: Element) -> Iterator[Element]:
-        yield element
-        style_id = value(element, "pPr/pStyle") or value(element, "rPr/rStyle")
+    def _ancestry(self, style_id: str | None) -> Iterator[Element]:
         for _ in range(_LONGEST_INHERITANCE):
             if style_id not in self._by_id:
                 return

@@ -76,20 +76,20 @@ class Writer:
         """A merged cell's words fill the rows that it heads, but its citations count once."""
         grid: list[list[str]] = []
         above: dict[int, tuple[str, int]] = {}  # by column: the words, and the last row they fill
-        length = self._length
+        length = filled = self._length  # before and after merged cells are repeated
         for number, row in enumerate(rows):
             line: list[str] = []
             for cell in row:
                 while above.get(len(line), ("", -1))[1] >= number:
                     line.append(above[len(line)][0])
                 text = line_of(cell.runs).replace("|", "\\|")
+                check_length(length := length + len(text), self._path)
                 merged = cell.rows > 1 or cell.columns > 1
                 words = _LINK_TARGET.sub("]", _CITATION.sub("", text)).strip() if merged else ""
                 for extra in range(max(1, min(cell.columns, _WIDEST_MERGE))):
                     above[len(line)] = ("" if extra else words), number + cell.rows - 1
                     line.append(text if not extra else words if number == 0 else "")
-            length += sum(len(text) + 3 for text in line)
-            check_length(length, self._path)
+            check_length(filled := filled + sum(len(text) + 3 for text in line), self._path)
             grid.append(line)
         return grid
 
