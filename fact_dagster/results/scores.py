@@ -1,7 +1,7 @@
 """The stored scores, each with whether it is current and what to bear in mind."""
 
 from fact_dagster.errors import InputError, StaleError
-from fact_dagster.results.caveats import caveats
+from fact_dagster.results.caveats import caveats, count_late_pages
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.schema import Row
 from fact_dagster.store.step_tables import SYSTEM_SCORES
@@ -15,10 +15,12 @@ def read_scores(db: Transaction, **match: object) -> list[Row]:
     """`match` narrows them by window or system."""
     scores = db.select(SYSTEM_SCORES, (), **match)
     state = Freshness(db, reread_rows=bool(scores), **match)
+    late = count_late_pages(db) if scores else {}
     for score in scores:
-        why_stale = state.why_stale(score["window"], score["system"], SCORE, score["judge"])
+        key = (score["window"], score["system"])
+        why_stale = state.why_stale(*key, SCORE, score["judge"])
         score["stale"] = why_stale is not None
-        score["caveats"] = caveats(score, why_stale)
+        score["caveats"] = caveats(score, why_stale, 0 if why_stale else late.get(key, 0))
     return scores
 
 
@@ -58,4 +60,5 @@ def current_score(
             f"Bring it up to date with `fact run --window {window} --judge {judge}`."
         )
     [score] = db.select(SYSTEM_SCORES, (), window=window, system=system, judge=judge)
-    return score | {"caveats": caveats(score, None)}
+    late = count_late_pages(db).get((window, system), 0)
+    return score | {"stale": False, "caveats": caveats(score, None, late)}
