@@ -8,10 +8,10 @@ from functools import cache
 from itertools import islice, takewhile
 
 from fact_dagster.extract.document import Block
-from fact_dagster.extract.inline import Mark, is_wide
+from fact_dagster.extract.inline import Mark
 from fact_dagster.extract.prose import Anchor, Prose
 from fact_dagster.extract.statements import LONGEST, Passage, Statement, tidy
-from fact_dagster.extract.words import count_words
+from fact_dagster.extract.words import count_words, is_wide
 from fact_dagster.model import Span
 
 _LONGEST_CONTEXT = 200
@@ -47,6 +47,7 @@ class Claims:
         self._in_context = cache(self._with_context)
         self._vouched = cache(self._vouched_from_below)
         self._section = cache(self._opening_of_section)
+        self._row = cache(self._whole_row)
         self._cell_claims = cache(self._claims_of_cell)
 
     def passage(self, block: int, part: int) -> Passage:
@@ -119,7 +120,7 @@ class Claims:
         text, words = statement.text, count_words(statement.text)
         has_colon = text.endswith((":", "："))
         is_title = words < _WHOLE_CLAIM and (line.kind == "heading" or text[-1:] not in ".。")
-        is_last = statement.place.end > prose.origin[len(prose.text.rstrip()) - 1]
+        is_last = statement.place.end > prose.origin[self.passage(block, 0).sentences[-1].start]
         leads_in = is_last and (has_colon or is_title)
         if leads_in and (below := self._introduced_by(block, has_colon)):
             first, *rest = _gathered(below, _NUMBERING.sub("", text))
@@ -138,7 +139,7 @@ class Claims:
         heading = self._heading[block]
         needs_subject = is_fragment or (line.depth > 0 and label is not None)
         least = _PHRASE if not needs_subject else _WHOLE_CLAIM if introduced else enough
-        if heading is not None and words < least:
+        if heading is not None and words < least and line.kind != "heading":
             context.insert(0, self._name(heading, 0))
         return [replace(statement, text=_labelled(*context, text))]
 
@@ -149,6 +150,7 @@ class Claims:
             return is_deeper or lead == block - 1
         is_label = count_words(text) < _WHOLE_CLAIM and text[-1:] not in ".。"
         is_title = lead == block - 1 and not self._blocks[lead].parts[0].anchors
+        is_title = is_title and self._blocks[lead].line.item
         return is_label and (is_deeper or (is_title and not self._blocks[block].line.item))
 
     def _introduced_by(self, block: int, any_kind: bool) -> list[Statement]:
@@ -193,7 +195,7 @@ class Claims:
     def _opening_of_section(self, heading: int) -> list[Statement]:
         """For citations right under a heading: how the section begins."""
         below = range(heading + 1, min(heading + 1 + _MOST_GATHERED, len(self._blocks)))
-        texts = takewhile(lambda n: self._blocks[n].line.kind == "text", below)
+        texts = takewhile(lambda n: self._blocks[n].line.kind in ("text", "attribution"), below)
         return _gathered(self._whole(texts), self._name(heading, 0))[:1]
 
     def _whole(self, blocks: Iterable[int]) -> list[Statement]:
@@ -232,7 +234,9 @@ class Claims:
         """For a citation that names no one value: its row, or from a header, its column."""
         header = block if self._blocks[block].line.kind == "header" else self._lead[block]
         parts = self._blocks[block].parts
-        is_row_of_sources = len(parts) > 2 and not any(part.text for part in parts[1:])
+        is_row_of_sources = len(parts) > 2 and not any(
+            part.text for part in parts[1:_MOST_GATHERED]
+        )
         if header is None or (header != block and not is_row_of_sources):
             return self._row(block)
         if column == 0:
@@ -250,9 +254,12 @@ class Claims:
         return takewhile(lambda row: self._blocks[row].line.kind == "row", below)
 
     def _rows(self, header: int) -> list[Statement]:
-        return [statement for row in self._row_numbers(header) for statement in self._row(row)]
+        rows = (statement for row in self._row_numbers(header) for statement in self._row(row))
+        return [
+            row if row.text[-1:] in ".。" else replace(row, text=f"{row.text}.") for row in rows
+        ]
 
-    def _row(self, row: int) -> list[Statement]:
+    def _whole_row(self, row: int) -> list[Statement]:
         parts = enumerate(self._blocks[row].parts[:_MOST_GATHERED])
         cells = [(column, prose) for column, prose in parts if prose.text]
         if not cells:

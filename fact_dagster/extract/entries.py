@@ -9,7 +9,7 @@ from fact_dagster.extract.addresses import url_of
 from fact_dagster.extract.inline import Inline, read_inline
 from fact_dagster.extract.labels import labels_in, normal_label
 from fact_dagster.extract.lines import Line
-from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words
+from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words, is_wide
 from fact_dagster.model import Span
 
 _DEFINITION = re.compile(r"\[(\^[^\[\]\s]+|[^\[\]]{1,100}(?=\]:\s*<?(?:\w+:\S|www\.|[#/])))\]:\s*")
@@ -19,22 +19,27 @@ _BRACKETED = re.compile(
     r"(?:</sup>|</a>|[*,:：.|\s])*+"
 )
 _NUMBERED = re.compile(
-    r"[*|\s]*+(?:[(（](\d{1,4})[)）]|<sup>(\d{1,4})</sup>|\^(\d{1,4})\^?|([⁰¹²³⁴-⁹]{1,4})"
-    r"|((?:source\s|ref\s|来源|s)?\d{1,4})(?:\\?[.)、:：．](?!\d)|\s*\||\s(?=http)))"
-    r"[*\s]*+",
-    re.IGNORECASE,
+    r"(?:<a [^<>]*></a>|[*|\s])*+(?:[(（](\d{1,3})[)）]|<sup>(\d{1,3})</sup>|\^(\d{1,3})\^?"
+    r"|([⁰¹²³⁴-⁹]{1,3}|[①-⑳])|((?i:source\s|ref\s|s|来源)?\d{1,3})"
+    r"(?:\\?[.)、:：．](?!\d|(?!http)[a-z])|\s*\||\s(?=http)))[*\s]*+"
 )
+_NAMED = re.compile(r"\\?\[([A-Za-z][\w.+-]{1,30})\\?\] ")
+_LINKED_NUMBER = re.compile(r"\[\\?\[(\d{1,3})\\?\]|\[(\d{1,3})\]\(")
+_OWN_SOURCE_LINE = re.compile(rf"[*_]*{SOURCE_LABEL}[*_]*[:：].*://", re.IGNORECASE)
+_ENDS_IN_URL = re.compile(r"://\S+\Z")
 _RUN_IN_LABEL = re.compile(
     rf"[*_]*{SOURCE_LABEL}[*_]*[:：][*_\s]*(?=\\?\[\d+\\?\] )", re.IGNORECASE
 )
 _RUN_IN_ENTRY = re.compile(r"(?<=\s)\[(\d{1,3})\]\s")
-_ONLY_URL = re.compile(r"<?https?://\S+|\[https?://\S+\]\(\S+\)")
+_MARKER = re.compile(r"\[\d{1,3}\]")
+_ONLY_URL = re.compile(r"<?https?://\S+|\[https?://[^\s\]]+\]\(\S+\)")
 _LEADING_URL = re.compile(r"https?://\S+")
 _FILE_NAME_END = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|html?|aspx?)(?:[?#]\S*)?(?= |$)", re.I)
 _YEAR = re.compile(r"(?<![\d/.-])((?:19|20)\d\d[a-z]?)(?![\d/])|\b(n\.d\.)")
 _FIRST_AUTHOR = re.compile(r"[^,，、.(（:：&]{2,60}")
+_PHRASE = re.compile(r"[a-z]+ ")
 _ASIDE_AT_END = re.compile(r"[(（][^()（）]*\Z")
-_BOLD_TITLE = re.compile(r"\*\*[^*]+\*\*\s*(?:\([^()]*\))?[\s—–-]+<?https?://")
+_BOLD_TITLE = re.compile(r"\*\*[^*]+\*\*(?: ?\([^()]*\))?[\s—–-]+<?https?://")
 
 
 @dataclass(slots=True)
@@ -52,10 +57,14 @@ class Entry:
 
     def cites(self) -> bool:
         """Whether it holds a marker, as prose does and a source's title seldom does."""
-        marks = self.inline.marks
+        marks, text = self.inline.marks, self.inline.text
         if self.labels and marks and (marks[-1].url or (marks[0].url and marks[0].start == 0)):
             return False
-        return any(mark.url is None for mark in marks)
+        return any(
+            mark.url is None
+            or (_MARKER.fullmatch(text, mark.start, mark.end) and text[: marks[0].start].strip())
+            for mark in marks
+        )
 
     def is_bare_link(self) -> bool:
         return self.url is not None and count_words(self._outside_links()) == 0
@@ -67,9 +76,14 @@ class Entry:
         return self.url is not None and not self.is_claim()
 
     def is_claim(self) -> bool:
-        """A sentence with a link in brackets after it."""
+        """A sentence with a link among its words, or in brackets after them."""
         marks, text = self.inline.marks, self.inline.text
-        if not marks or not text.rstrip().endswith((").", "）。", ")。")):
+        if not marks or not text.rstrip().endswith((".", "。")):
+            return False
+        is_worded = marks[0].form == "link" and _PHRASE.match(text, marks[0].start, marks[0].end)
+        if is_worded and not self.labels and count_words(text[marks[0].end :]) > 3:
+            return True
+        if not text.rstrip()[:-1].endswith((")", "）")):
             return False
         before = text[: marks[-1].start]
         return bool(_ASIDE_AT_END.search(before[-200:])) and count_words(before) > 3
@@ -100,35 +114,54 @@ def read_entries(text: str, lines: list[Line]) -> list[Entry]:
     return entries
 
 
+@dataclass(slots=True)
+class _Group:
+    """Lines that would make one entry."""
+
+    lines: list[Line]
+    labelled: bool
+    in_list: bool  # so a label at the start of the next line opens an entry, and is no marker
+    has_url: bool = False
+    has_text: bool = False
+
+    def takes(self, text: str, line: Line, labelled: bool, rest: str) -> bool:
+        first, last = self.lines[0], self.lines[-1]
+        is_titled = first.kind == "text" or (first.kind == "heading" and self.labelled)
+        if line.kind != "text" or not is_titled:
+            return False
+        if line.first:
+            # Some exports put the URL in a paragraph of its own, under the title.
+            wants_url = self.labelled and not (self.has_url and first.number)
+            return wants_url and not labelled and _ONLY_URL.fullmatch(rest) is not None
+        if labelled:
+            is_plain_entry = _LEADING_URL.match(rest) or _DEFINITION.match(text, line.start)
+            return not (self.has_text and (self.in_list or is_plain_entry))
+        above = text[last.start : last.end]
+        if _announces(rest) or (first is last and _announces(above)):
+            return False
+        if self.labelled:
+            return not (self.has_url and _MARKER.search(rest[-6:]))
+        starts_anew = rest[0].isupper() or is_wide(rest[0])
+        return not (
+            _OWN_SOURCE_LINE.match(rest) or (starts_anew and _ENDS_IN_URL.search(above[-500:]))
+        )
+
+
 def _groups(text: str, lines: list[Line]) -> list[list[Line]]:
-    groups: list[list[Line]] = []
-    in_list = labelled = has_url = has_text = False
-    for whole in lines:
-        for line in _split_run_in(text, whole):
-            labels, after = _labels(text, line)
-            rest = text[after : line.end]
-            if not groups or line.kind != "text" or groups[-1][0].kind != "text":
-                opens = True
-            elif line.first:
-                # ChatGPT and others put the URL in a paragraph of its own, under the title.
-                is_url = not labels and _ONLY_URL.fullmatch(rest) is not None
-                in_brackets = labelled and not groups[-1][0].number
-                opens = not (is_url and (in_brackets or (labelled and not has_url)))
-            elif labels:
-                is_plain_entry = _LEADING_URL.match(rest) or _DEFINITION.match(text, line.start)
-                opens = has_text and bool(in_list or is_plain_entry)
-            else:
-                above = text[groups[-1][-1].start : groups[-1][-1].end]
-                opens = _announces(rest) or (len(groups[-1]) == 1 and _announces(above))
-                opens = opens or (labelled and has_url and _BRACKETED.match(rest[-6:]) is not None)
-            if opens:
-                groups.append([])
-                labelled, has_url, has_text = bool(labels), False, False
-                in_list = labelled or _announces(rest)
-            groups[-1].append(line)
-            has_url, has_text = has_url or "://" in rest, has_text or bool(rest)
-            in_list = in_list and (has_url or not line.item)
-    return groups
+    groups: list[_Group] = []
+    for line in (part for whole in lines for part in _split_run_in(text, whole)):
+        labels, after = _labels(text, line)
+        rest = text[after : line.end]
+        if groups and groups[-1].takes(text, line, bool(labels), rest):
+            groups[-1].lines.append(line)
+        else:
+            groups.append(_Group([line], bool(labels), bool(labels) or _announces(rest)))
+        group = groups[-1]
+        group.has_url |= "://" in rest
+        group.has_text |= bool(rest)
+        if group.lines[0].number:
+            group.in_list = group.has_url
+    return [group.lines for group in groups]
 
 
 def _announces(line: str) -> bool:
@@ -144,7 +177,8 @@ def _split_run_in(text: str, line: Line) -> list[Line]:
         return [line]
     starts = [first]
     for found in _RUN_IN_ENTRY.finditer(text, first + 1, line.end):
-        if int(found[1]) == len(starts) + 1 and "://" in text[starts[-1] : found.start()][-2000:]:
+        entry = text[max(starts[-1], found.start() - 1000) : found.start()]
+        if int(found[1]) == len(starts) + 1 and "://" in entry:
             starts.append(found.start())
     if "://" not in text[starts[-1] : line.end] or (len(starts) == 1 and not label):
         return [line]
@@ -155,21 +189,25 @@ def _split_run_in(text: str, line: Line) -> list[Line]:
 def _labels(text: str, line: Line, end: int | None = None) -> tuple[tuple[str, ...], int]:
     """The labels that open a line, and where the rest of it starts."""
     end = end or line.end
-    if line.kind == "heading":
-        return (), line.start
     if found := _DEFINITION.match(text, line.start, end):
         return (normal_label(found[1]),), found.end()
     labels: list[str] = []
     at = line.start
     while (found := _BRACKETED.match(text, at, end)) and (more := labels_in(found[1])):
-        if labels and len(more[0]) > 3:
+        if _YEAR.match(more[0]):
             break
         labels += more
         at = found.end()
     if labels:
         return tuple(labels), at
+    if line.kind == "heading":
+        return (), at
     if line.number:
         return (line.number,), at
+    if line.item and (found := _LINKED_NUMBER.match(text, at, end)):
+        return (normal_label(found[1] or found[2]),), at
+    if found := _NAMED.match(text, at, end):
+        return (normal_label(found[1]),), found.end()
     if found := _NUMBERED.match(text, at, end):
         return (normal_label(found[found.lastindex or 0]),), found.end()
     return (), at
@@ -181,7 +219,8 @@ def _entry(text: str, lines: list[Line]) -> Entry:
     if after == end and first.kind == "text":
         labels, after = (), first.start
     defines = _DEFINITION.match(text, first.start, end) is not None
-    bracketed = after > first.start and _BRACKETED.match(text, first.start, end) is not None
+    opening = _BRACKETED.match(text, first.start, end)
+    bracketed = after > first.start and opening is not None and bool(labels_in(opening[1]))
     span = Span(after, end)
     inline = read_inline(text, span)
     # A title may itself hold an address or an identifier, so a link goes before either.

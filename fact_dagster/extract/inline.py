@@ -8,6 +8,7 @@ from typing import Literal
 
 from fact_dagster.extract.addresses import ADDRESS, url_of, without_closing_punctuation
 from fact_dagster.extract.labels import labels_in, normal_label
+from fact_dagster.extract.words import is_wide
 from fact_dagster.model import Span
 
 # A link's text may be part of the sentence. A token is a reference that only its maker can follow.
@@ -26,7 +27,7 @@ _TOKEN = re.compile(
         [
             r"(?P<code>(?<!`)(?P<ticks>`{1,3}+)(?P<literal>[^`]++)(?P=ticks))",
             rf"(?P<image>!\[(?![\d^][\d_]*\](?!\()){_LABEL}\](?:\({_TARGET}\)|\[[^\[\]]*+\]))",
-            r"(?P<widget>\ue200(?P<widget_name>[a-z_]*)(?P<widget_body>[^\ue200\ue201]*+)\ue201)",
+            r"(?P<widget>\ue200(?P<widget_name>[a-z_]*+)(?P<widget_body>[^\ue200\ue201]*+)\ue201)",
             r"(?P<token>(?:(?:file)?cite|(?<![a-z]))(?:turn\d+[a-z]+\d+)++"
             r"|:contentReference\[oaicite:\d+\](?:\{index=\d+\})?)",
             rf"(?P<link>\[(?P<label>{_LABEL})\]\((?P<target>{_TARGET})\))",
@@ -58,6 +59,7 @@ _ENTITY_NAME = re.compile(r'\["[^"]*",\s*"([^"]*)"')
 _INTERVAL_LEAD = re.compile(
     r"(?:∈|=|\binterval|\bover|\bbetween|\brange of|\bshape|区间为?|范围[为是])\s?\Z"
 )
+_INDEXED = re.compile(r"(?:(?<![\w.])(?<!\d )[xyijkn]|\w\[[a-z]\])\Z")
 _POWER_BASE = re.compile(
     r"(?:(?<![\d.,])\d{1,3}|\d\.\d+|(?<![A-Za-z'’])(?:[A-Za-zα-ω]|[kcmnµμd]m|ft|mi|mc|sec))\Z"
 )
@@ -94,10 +96,6 @@ def read_inline(text: str, span: Span, definitions: Mapping[str, str] | None = N
 def is_power(before: str) -> bool:
     """Whether a raised number after this text is an exponent, as in 10⁶ or m²."""
     return _POWER_BASE.search(before[-8:]) is not None
-
-
-def is_wide(character: str) -> bool:
-    return "\u2e80" <= character <= "\u9fff" or "\uff00" <= character <= "\uffef"
 
 
 class _Scanner:
@@ -231,7 +229,8 @@ class _Scanner:
             return True
         if labels[0] == "0" or any(len(label.partition("-")[0]) > 3 for label in labels):
             return labels[0] in self.definitions
-        return not (len(labels) > 1 and _INTERVAL_LEAD.search(self.before(token)))
+        before = self.before(token)
+        return not (_INDEXED.search(before) or (len(labels) > 1 and _INTERVAL_LEAD.search(before)))
 
     def autolink(self, token: re.Match[str]) -> None:
         self.mark("address", token.start() + 1, token.end() - 1, url_of(token[0]))

@@ -9,6 +9,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from fact_dagster.extract.words import is_wide
 from fact_dagster.model import Span
 
 # An attribution names the sources of what stands above it, as in "Source: ..." under a table.
@@ -38,11 +39,11 @@ _CITED_FENCE = re.compile(r"\s*+(`{3,}+)\s*+([\[【(].*\S)")
 _DRAWN_RULE = re.compile(r"[-*_ ]{3,}")
 _CODE = re.compile(r"\w\s?[-+*]?= ?\S|[{};]$|^(?:def|for|if|import|return|print)\b|\w\(.*\)$")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+")
-_CELL = re.compile(r"(?:\[[^\[\]]*+\]\([^\s|]*\)|\\.|`[^`]{1,80}`|[^|])*+")
-_BOLD_LINE = re.compile(r"\*\*[^*]+\*\*[:：]?")
-_SENTENCE_GOES_ON = re.compile(r"[,，、;；.。!?！？][\"”’)*]*(?: ?\[[^\[\]]{1,12}\]|\d{1,3})*$")
-_ADDRESS = re.compile(r"https?://\S+")
-_WIDER_THAN_WRAPPED = 130
+_CELL = re.compile(r"(?:\[[^\[\]]*+\](?=\()|\\.|`[^`]{1,80}`|[^|])*+")
+_BOLD_LINE = re.compile(r"\*\*[^*]+(?<![:：])\*\*")
+_SENTENCE_GOES_ON = re.compile(r"[,，、;；:：.。!?！？][\"”’)*]*(?: ?\[[^\[\]]{1,12}\]|\d{1,3})*+$")
+_ENDS_CITED = re.compile(r"\d[\]】]$")
+_RAGGED_EDGE = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +205,7 @@ def _paragraph(text: str, spans: list[Span], depth: int, item: bool, number: str
 
 
 def _is_wrapped(text: str, above: Line, line: Line, paragraph_start: int) -> bool:
+    """Plain text parts its titles and claims with a line end that Markdown reads as a space."""
     gap = text[above.end : line.start].replace("\v", "")
     if gap.strip() or above.kind != line.kind:
         return False
@@ -212,12 +214,14 @@ def _is_wrapped(text: str, above: Line, line: Line, paragraph_start: int) -> boo
         return True
     if gap.startswith("  ") or upper.endswith("\\"):
         return False
-    if above.start == paragraph_start and _BOLD_LINE.fullmatch(upper):
-        return not lower[0].isalnum() and lower[0] != "*"
-    if _SENTENCE_GOES_ON.search(upper[-60:]) or not lower[0].isalnum():
+    opens = lower[0].isupper() or is_wide(lower[0]) or lower.startswith("**")
+    so_far = text[max(paragraph_start, above.end - 300) : above.end]
+    if not opens or so_far.rfind("[") > so_far.rfind("]") or _SENTENCE_GOES_ON.search(upper[-60:]):
         return True
-    return max(_width(upper), _width(lower)) < _WIDER_THAN_WRAPPED
-
-
-def _width(line: str) -> int:
-    return len(_ADDRESS.sub("", line).encode("gb18030", "replace"))
+    if above.start == paragraph_start and _BOLD_LINE.fullmatch(upper):
+        return False
+    if _ENDS_CITED.search(upper[-300:]) and _ENDS_CITED.search(lower[-300:]):
+        return False
+    # Wrapping would have moved the next word up, had there been room for it.
+    word = lower[0] if is_wide(upper[-1]) and is_wide(lower[0]) else lower.partition(" ")[0]
+    return len(upper) + len(word) + _RAGGED_EDGE > len(lower)

@@ -15,6 +15,7 @@ from fact_dagster.urls import canonical_url
 FOREIGN_URL = "the report does not lead to this URL"
 
 _FOUND_WORDS = 0.7  # of a statement's words must stand in its place
+_FOUND_WORDS_AT_URL = 0.5  # are enough where that place cites the same URL
 _PLACED_PAIRS = 0.8  # of the pairs must have a place, or the cited share would be a guess
 _MOST_SENTENCES = 6
 _MOST_CANDIDATES = 5
@@ -96,8 +97,10 @@ class _SentenceIndex:
             cites = any(start < span.end and span.start < end for start, end in cited_at)
             if (score := (held, cites, first - last)) > best:
                 best, place = score, span
-        enough = best[0] >= max(_FOUND_WORDS * len(wanted), 1 if best[1] else 3)
-        return place if enough else None
+        needed = (
+            _FOUND_WORDS_AT_URL * len(wanted) if best[1] else max(3, _FOUND_WORDS * len(wanted))
+        )
+        return place if best[0] >= needed else None
 
     def _grown(self, seed: int, wanted: set[str]) -> tuple[int, int, int]:
         """Take in a neighbour while it adds more than a few chance words."""

@@ -4,18 +4,23 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from fact_dagster.extract.inline import Inline, Mark, is_power, is_wide
+from fact_dagster.extract.inline import Inline, Mark, is_power
 from fact_dagster.extract.labels import labels_in
 from fact_dagster.extract.sources import Sources
+from fact_dagster.extract.words import is_wide
 
 _NUMBERS = r"[1-9]\d{0,2}(?:,\s?[1-9]\d?(?!\d)|, [1-9]\d\d)*"
 _AFTER_STOP = re.compile(rf"(?:[.!?][\"”’)]?|[。！？]|[:;,\"”](?<=[^\W\d].))({_NUMBERS})(?=\s|$)")
+_BETWEEN_SENTENCES = re.compile(r"[.。] (\d{1,3}(?:,? \d{1,3}){0,9})(?= [A-Z][a-z ]|\s*$)")
 _AFTER_SPACE = re.compile(rf" (?<=\S )({_NUMBERS})(?=[,;:)]?(?:\s|$)|\.(?!\d)|\)|[。，；、）])")
 _BEFORE_CHINESE_STOP = re.compile(
     r"([1-9]\d{0,2})(?:(?<=[\u3400-\u9fff”）]\d)|(?<=[\u3400-\u9fff”）]\d\d))(?=[。；])"
     r"| (?<=[\u3400-\u9fff”）] )([1-9]\d{0,2})(?=[。，；、）])"
 )
-_IN_PARENTHESES = re.compile(r"[(（](\d{1,3}(?:\s?[,，–-]\s?\d{1,3})*)[)）]")
+_IN_PARENTHESES = re.compile(r"[(（]\d{1,3}(?:\s?[,，–-]\s?\d{1,3})*[)）]|[①-⑳]")
+_NAMED_IN_PARENTHESES = re.compile(
+    r"[(（](?:sources?|refs?\.?|来源)[:：]? ?(\d[\d,， –-]{0,30})[)）]", re.IGNORECASE
+)
 _RAISED = re.compile(r"[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?:[,˒⁻] ?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*)*(?![⁺⁻])|\^\d{1,3}\b")
 _ONLY_NUMBERS = re.compile(rf"\s*({_NUMBERS})\s*")
 
@@ -49,11 +54,13 @@ _ENDS_A_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d\.\Z|\d\.\d+\.\Z")
 _NAME = r"[A-Z\u3400-\u9fff][^,，;；()（）\d]{1,60}?"
 _YEAR = r"(?:19|20)\d\d[a-z]?|n\.d\."
 _AUTHOR_INSIDE = re.compile(
-    rf"(?<=[(（\[;；]) ?(?:see |e\.g\., )?({_NAME})[,，]? ?({_YEAR})(?:, pp?\. ?[\d–-]+)?(?=[)）\];；])"
+    rf"(?<=[(（\[;；]) ?(?:see |e\.g\., )?({_NAME})[,，]? ?({_YEAR})"
+    r"(?:, pp?\. ?[\d–-]+)?(?=[)）\];；])"
 )
 _YEAR_ALONE = re.compile(rf"[(（]({_YEAR})[)）]")
 _AUTHOR_BEFORE = re.compile(
-    r"([A-ZÀ-Þ][\w'’-]+?|[\u3400-\u9fff]{2,3}?)(?: et al\.?| (?:and|&) [A-Z][\w-]+|['’]s|等人?)? ?\Z"
+    r"([A-ZÀ-Þ][\w'’-]+?|[\u3400-\u9fff]{2,3}?)"
+    r"(?: et al\.?| (?:and|&) [A-Z][\w-]+|['’]s|等人?)? ?\Z"
 )
 _COAUTHORS = re.compile(r" et al\.?.*| (?:and|&) .*|[等和与、].*")
 _FEWEST_WITHOUT_A_LIST = 5
@@ -75,26 +82,30 @@ def add_plain_markers(
     linked = len({mark.url for mark in sure if mark.url})
     best: _Finder | None = None
     is_open = to_beat < len(sources.by_label) or not sure
-    for finder in (_after_stops, _raised, _in_parentheses) if is_open else ():
+    # One or two chance numbers in a long report make no style.
+    fewest = min(3, 1 + sum(len(inline.text) for inline in inlines) // 1500)
+    for finder in (_after_stops, _between_sentences, _raised, _in_parentheses) if is_open else ():
         found = [mark for inline in inlines for mark in _new(inline, finder(inline.text, sources))]
         labels = {label for mark in found for label in mark.labels}
         if sources.by_label:
             labels &= sources.by_label.keys()
-        elif finder is _in_parentheses or len(found) < _FEWEST_WITHOUT_A_LIST:
+        elif finder in (_between_sentences, _in_parentheses) or len(found) < _FEWEST_WITHOUT_A_LIST:
             continue
-        if len(labels) > max(to_beat, linked // 2):
+        if len(found) >= fewest and len(labels) > max(to_beat, linked // 2):
             best, to_beat = finder, len(labels)
     finders = [best] if best else []
-    if best is _after_stops and sources.by_label:
+    if best in (_after_stops, _between_sentences) and sources.by_label:
         finders.append(_inside_sentences)
         for cell in cited_cells:
             if not cell.marks and (numbers := _ONLY_NUMBERS.fullmatch(cell.text)):
                 cell.marks.append(_mark(numbers))
+    if sources.by_label:
+        finders.append(_named_in_parentheses)
     if sources.by_author:
         finders.append(_authors)
-    for finder in finders:
+    for find in finders:
         for inline in inlines:
-            inline.marks += _new(inline, finder(inline.text, sources))
+            inline.marks += _new(inline, find(inline.text, sources))
             inline.marks.sort(key=lambda mark: mark.start)
 
 
@@ -144,6 +155,12 @@ def _after_stops(text: str, sources: Sources) -> Iterator[Mark]:
             yield _mark(found)
 
 
+def _between_sentences(text: str, sources: Sources) -> Iterator[Mark]:
+    for found in _BETWEEN_SENTENCES.finditer(text):
+        if _is_listed(_mark(found), sources) and not _ABBREVIATION.search(_before(found).rstrip()):
+            yield _mark(found)
+
+
 def _inside_sentences(text: str, sources: Sources) -> Iterator[Mark]:
     """A number after a space, where it can be no quantity: "as in trials 12, the yield..."."""
     for found in _AFTER_SPACE.finditer(text):
@@ -171,13 +188,21 @@ def _raised(text: str, sources: Sources) -> Iterator[Mark]:
 def _in_parentheses(text: str, sources: Sources) -> Iterator[Mark]:
     """Not "(1) this and (2) that", where the number goes before what it numbers."""
     for found in _IN_PARENTHESES.finditer(text):
-        before, after = _before(found)[:-1].rstrip(), text[found.end() : found.end() + 4].strip()
+        before, after = _before(found).rstrip(), text[found.end() : found.end() + 4].strip()
         closes = (
-            not after or after[0] in ".,;。，；(（" or (before[-1:] == "." and after[0].isupper())
+            not after
+            or after[0] in ".,;。，；(（①②③④⑤⑥⑦⑧⑨"
+            or (before[-1:] == "." and after[0].isupper())
         )
-        mark = Mark("marker", *found.span(), found[0], labels=labels_in(found[1]))
+        mark = Mark("marker", *found.span(), found[0], labels=labels_in(found[0].strip("()（）")))
         if before and closes and _is_listed(mark, sources) and not _TAKES_A_NUMBER.search(before):
             yield mark
+
+
+def _named_in_parentheses(text: str, sources: Sources) -> Iterator[Mark]:
+    for found in _NAMED_IN_PARENTHESES.finditer(text):
+        if (labels := labels_in(found[1])) and len(labels[0]) < 4:
+            yield Mark("marker", *found.span(), found[0], labels=labels)
 
 
 def _authors(text: str, sources: Sources) -> Iterator[Mark]:
@@ -190,8 +215,8 @@ def _authors(text: str, sources: Sources) -> Iterator[Mark]:
         named = _AUTHOR_BEFORE.search(text, max(0, found.start() - 60), found.start())
         name = named[1].casefold() if named else ""
         # Chinese has no space to show where a name starts.
-        for key in (name[-3:], name[-2:]) if is_wide(name[:1]) else (name,):
-            if named and (key, found[1]) in sources.by_author:
-                url = sources.by_author[key, found[1]]
+        for surname in (name[-3:], name[-2:]) if is_wide(name[:1]) else (name,):
+            if named and (surname, found[1]) in sources.by_author:
+                url = sources.by_author[surname, found[1]]
                 yield Mark("author", *found.span(), named[0] + found[0], url)
                 break

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from fact_dagster.extract.inline import Inline, Mark, is_wide
+from fact_dagster.extract.inline import Inline, Mark
 from fact_dagster.extract.labels import labels_in
-from fact_dagster.extract.words import SOURCE_LABEL, count_words
+from fact_dagster.extract.words import SOURCE_LABEL, count_words, is_wide
 from fact_dagster.model import Span
 from fact_dagster.urls import host_of
 
@@ -16,8 +17,13 @@ _POINTER = (
     rf"(?:{SOURCE_LABEL}\s?[:：]|see(?: also)?:?|cf\.|e\.g\.,?|via|per|from|according to"
     r"|available at:?|(?:详见|参见|参考|见|例?如|来自|来源于|根据|据)[:：]?)"
 )
-_OPENING = re.compile(rf"[(（\[【]\s*(?:{_POINTER}\s*)?\Z", re.IGNORECASE)
-_CLOSING = re.compile(r"\s*(?:所述|所示|等)?[.,]?[)）\]】]")
+_SOURCE_NAME = rf"{SOURCE_LABEL}\s?[:：][^()（）\[\]]*|(?-i:[A-Z])[^()\d]*, (?:19|20)\d\d[,;:]"
+_OPENING = re.compile(rf"[(（\[【^]\s*(?:(?:{_POINTER}|{_SOURCE_NAME})\s*)?\Z", re.IGNORECASE)
+_CLOSING = re.compile(r"\s*(?:所述|所示|等)?[.,]?[)）\]】^]")
+_PREAMBLE = re.compile(
+    r"(?:^|(?<=[.!?\])] )|(?<=。))(?:As \w+ (?:in|by)|According to|In|Per|根据|据|如)\s?\Z"
+)
+_AFTER_PREAMBLE = re.compile(r"(?:所述|所示)?[,，]\s*")
 _ATTRIBUTION = re.compile(
     r"(?:,?\s\b(?:as (?:\w+ly )?(?:\w+ed|seen|shown|found|per)(?: (?:in|by|on|at))?|according to)"
     rf"|(?:[,;，；.。—–-]\s*|^)(?:see(?: also)?:?|per|available at:?"
@@ -62,6 +68,13 @@ class Prose:
         return Span(self.origin[start], self.origin[end - 1] + 1)
 
 
+class _Cut(NamedTuple):
+    marks: list[Mark]
+    start: int
+    end: int
+    opens_sentence: bool = False
+
+
 def prose_of(
     inline: Inline, listed_titles: Set[str], start: int, only_cites: bool = False
 ) -> Prose:
@@ -77,17 +90,23 @@ def prose_of(
         prose.origin += origin[copied : min(until, end)]
 
     for marks in _neighbours(inline):
-        for run, cut in _cuts(text, marks, listed_titles):
-            if cut is None:
-                cut = Span(run[-1].end, run[-1].end)
+        for cut in _cuts(text, marks, listed_titles):
             first = max(cut.start, copied)
-            while first > copied and first < cut.end and text[first - 1] in " \t\xa0":
+            while (
+                copied < first < cut.end and text[first - 1] in " \t\xa0" and not cut.opens_sentence
+            ):
                 first -= 1
             copy(first)
-            at = len(prose.origin)
+            at = len(prose.origin) + cut.opens_sentence
             spaced = text[first : first + 1].isspace() or first >= end
-            prose.anchors += (Anchor(at, m, _place(origin, m, start), spaced) for m in run)
+            prose.anchors += (Anchor(at, m, _place(origin, m, start), spaced) for m in cut.marks)
             copied = max(cut.end, copied)
+            if cut.opens_sentence:
+                capital = text[copied : min(copied + 1, end)].upper()[:1]
+                parts.append(capital)
+                prose.origin += origin[copied : copied + len(capital)]
+                copied += len(capital)
+                continue
             following = text[copied : copied + 1]
             if at and first < copied < end and following.isalnum() and not is_wide(following):
                 parts.append(" ")
@@ -132,38 +151,50 @@ def _neighbours(inline: Inline) -> Iterator[list[Mark]]:
         yield run
 
 
-def _cuts(text: str, run: list[Mark], titles: Set[str]) -> Iterator[tuple[list[Mark], Span | None]]:
-    """What to cut for a run of marks; None for a link that is part of its sentence."""
+def _cuts(text: str, run: list[Mark], titles: Set[str]) -> Iterator[_Cut]:
+    """What to cut for a run of marks. Nothing is cut for a link that is part of its sentence."""
     start, end = run[0].start, run[-1].end
-    offset = max(0, start - _REACH)
-    before = text[offset:start]
-    opening, closing = _OPENING.search(before), _CLOSING.match(text, end)
-    if opening and closing:
-        yield run, Span(offset + opening.start(), closing.end())
-        return
+    before = text[max(0, start - _REACH) : start]
     closes = _CLAUSE_END.match(text, end) is not None
-    lead = _ATTRIBUTION.search(before)
-    if lead and (closes or text[end : end + 1] in ",，"):
-        keeps_stop = lead[0][:1] in (".", "。")
-        yield run, Span(offset + lead.start() + keeps_stop, end)
+    if whole := _cut_with_its_words(text, run, before, closes):
+        yield whole
         return
-    stands_alone = bool(_AFTER_STOP.search(before)) and bool(
-        closes or _NEW_SENTENCE.match(text, end)
-    )
+    follows_stop = bool(_AFTER_STOP.search(before))
+    is_all = not before.strip() and closes and not _is_sentence(text[start:end])
+    stands_alone = is_all or (follows_stop and bool(closes or _NEW_SENTENCE.match(text, end)))
     is_object = bool(_NEEDS_OBJECT.search(before)) or not before.strip()
     kept = 0
     for index, mark in enumerate(run if not stands_alone else ()):
         if mark.form == "link" and _is_wording(text, mark, titles, is_object, closes, before):
             kept = index + 1
     for mark in run[:kept]:
-        yield [mark], None if mark.form == "link" else Span(mark.start, mark.end)
+        yield _Cut([mark], mark.end if mark.form == "link" else mark.start, mark.end)
     if kept == len(run):
         return
     if kept:
         start = run[kept - 1].end
     elif closes:
         start -= len(before) - len(before.rstrip(" ,;，；、—–-"))
-    yield run[kept:], Span(start, end)
+    yield _Cut(run[kept:], start, end)
+
+
+def _cut_with_its_words(text: str, run: list[Mark], before: str, closes: bool) -> _Cut | None:
+    """Brackets, "see" and "as shown in" serve only the citation, and go with it."""
+    offset, end = run[0].start - len(before), run[-1].end
+    if (closing := _CLOSING.match(text, end)) and (opening := _OPENING.search(before)):
+        return _Cut(run, offset + opening.start(), closing.end())
+    comma = _AFTER_PREAMBLE.match(text, end)
+    if comma and run[0].form != "link" and (preamble := _PREAMBLE.search(before)):
+        return _Cut(run, offset + preamble.start(), comma.end(), opens_sentence=True)
+    lead = _ATTRIBUTION.search(before) if closes or comma else None
+    if lead and (closes or lead[0].startswith((",", "，"))):
+        keeps_stop = lead[0].startswith((".", "。"))
+        return _Cut(run, offset + lead.start() + keeps_stop, end)
+    return None
+
+
+def _is_sentence(text: str) -> bool:
+    return text.endswith((".", "。")) and not text.endswith("..") and count_words(text) > 4
 
 
 def _is_wording(
@@ -177,7 +208,11 @@ def _is_wording(
         return is_object and bool(before.strip() or not closes) and "://" not in label
     if is_object or not closes:
         return True
-    if label in titles or _TITLE_SEPARATOR.search(label) or before.rstrip()[-1] in ",;，；%)）":
+    if (
+        label.casefold() in titles
+        or _TITLE_SEPARATOR.search(label)
+        or before.rstrip()[-1] in ",;，；%)）"
+    ):
         return False
     if label[:1].islower() or label[:1].isdigit():
         return True

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from fact_dagster.extract.entries import Entry
 from fact_dagster.extract.lines import Line
@@ -17,7 +17,7 @@ _ONE_SOURCE = re.compile(
     r"\W*(?:(?:data )?source|url|link|(?:数据|资料)?来源)\s?[:：]", re.IGNORECASE
 )
 _NUMBER_AFTER_TEXT = re.compile(
-    r"[^\W\d]{2}[.。]\d{1,3}(?:\s|$)|\w\s?\(\d{1,3}\)[.,]|\w\w\.?[¹²³⁴-⁹]"
+    r"[^\W\d]{2}[.。]\d{1,3}(?:\s|$)|\w[①-⑳]|\w\s?\(\d{1,3}\)[.,]|\w\w\.?[¹²³⁴-⁹]"
 )
 _BELOW_ANY_HEADING = 7
 
@@ -46,13 +46,16 @@ class Sources:
         for entry in entries:
             for label in entry.labels:
                 listed[label] = listed.get(label) or entry.url
-                if entry.defines and entry.url and not entry.is_footnote:
+                is_key = not (entry.defines or label.isdigit())
+                if entry.url and (entry.defines or is_key) and not entry.is_footnote:
                     self.definitions.setdefault(label, entry.url)
+                if is_key:
+                    self.titles.add(label)
             for author in entry.authors():
                 # Two works of one author and year cannot be told apart.
                 same = self.by_author.get(author, entry.url) == entry.url
                 self.by_author[author] = entry.url if same else None
-            self.titles.update(entry.link_titles())
+            self.titles.update(title.casefold() for title in entry.link_titles())
             self.urls.update(mark.url for mark in entry.inline.marks if mark.url)
         for label, url in listed.items():
             known = self.by_label.get(label)
@@ -147,7 +150,7 @@ def _continues_list(entry: Entry, opener: Entry) -> bool:
     line, above = entry.lines[0], opener.lines[0]
     if line.kind == "heading" or (line.item and line.depth <= above.depth):
         return False
-    if entry.is_bare_link():
+    if entry.is_bare_link() and not (entry.labels and opener.inline.marks):
         return True
     if opener.inline.marks or entry.cites():
         return False
@@ -185,20 +188,26 @@ def _is_long_prose(entry: Entry) -> bool:
 
 def _mark_without_heading(entries: list[Entry]) -> None:
     """Lists of bare links, and a numbered list of URLs that markers above it have need of."""
-    needs_numbers = not any(entry.labels and entry.role == "source" for entry in entries)
-    marked = False
+    known = {label for entry in entries if entry.role == "source" for label in entry.labels}
+    first_marked = next((entry.span.start for entry in entries if _shows_numbers(entry)), None)
     for listed, group in groupby(entries, _could_be_listed):
         run = list(group)
-        with_url = sum(entry.url is not None for entry in run if entry.labels)
-        if listed and needs_numbers and marked and with_url * 2 > len(run):
+        is_needed = listed and all(known.isdisjoint(entry.labels) for entry in run)
+        is_below = first_marked is not None and first_marked < run[0].span.start
+        if is_needed and is_below and sum(bool(entry.url) for entry in run) * 2 > len(run):
             for entry in run:
                 entry.role = "source"
-        for entry in run if needs_numbers else ():
-            marked = marked or entry.cites() or bool(_NUMBER_AFTER_TEXT.search(entry.inline.text))
     for entry in entries:
         line = entry.lines[0]
         if entry.role == "body" and line.item and line.depth == 1 and entry.is_title_and_link():
             entry.role = "source"
+    closing = list(takewhile(lambda e: e.role == "body" and e.is_bare_link(), reversed(entries)))
+    for entry in closing if len(closing) > 1 else ():
+        entry.role = "source"
+
+
+def _shows_numbers(entry: Entry) -> bool:
+    return entry.cites() or _NUMBER_AFTER_TEXT.search(entry.inline.text) is not None
 
 
 def _could_be_listed(entry: Entry) -> bool:

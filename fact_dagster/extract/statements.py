@@ -14,7 +14,7 @@ from fact_dagster.text.sentences import sentence_spans
 LONGEST = 800  # characters that a citation may reach back over, or gather from a list or table
 _LONGEST_SENTENCE = 1200
 _SHORTEST_CLAUSE = 6  # words
-_CLAUSE_BREAK = re.compile(r"[;；]\s*|,\s(?=(?:while|whereas|but)\s)")
+_CLAUSE_BREAK = re.compile(r"[;；]\s*|,\s(?:while|whereas|but)\s(?!also)")
 _PAUSES = ("; ", "；", ", ", "，", " ")
 _REFERS_BACK = re.compile(
     r"(?:(?:However|Moreover|Also|Thus|But|And|Yet|Additionally|Furthermore),? )?"

@@ -19,12 +19,13 @@ _QUALIFIER = (
 SOURCE_HEADING = re.compile(
     rf"(?:{_QUALIFIER} ){{0,3}}{_SOURCE_NOUN}(?: (?:{_QUALIFIER}|{_SOURCE_NOUN})){{0,4}}"
     r"|learn more|read more|see also"
-    r"|(?:主要|关键|關鍵|核心|重要|部分|相关)?(?:[与及和、/]?(?:[参參]考|引用的?"
-    r"|引文|文[献獻]|[来來]源|[资資]料|信息|数据|[链連][接結]|著作|列表|清单|出处"
-    r"|书目|注释|脚注|延伸阅读|网址|索引)){1,5}"
+    r"|(?:主要|关键|關鍵|核心|重要|部分|相关)?(?:[与及和、/]?"
+    r"(?:[参參]考|引用的?|引文|文[献獻]|[来來]源|[资資]料|信息|数据|[链連][接結]"
+    r"|著作|列表|清单|出处|书目|注释|脚注|延伸阅读|网址|索引)){1,5}"
     r"(?<!^数据)(?<!^信息)"
     r"|quellen(?:verzeichnis)?|literatur(?:verzeichnis)?|referenzen|r[ée]f[ée]r[eê]nc[ei]a?s"
-    r"|fuentes|fontes|bibliograf[ií]a|bibliographie|obras citadas|источники|出典|참고 ?(?:문헌|자료)",
+    r"|fuentes|fontes|bibliograf[ií]a|bibliographie|obras citadas"
+    r"|источники|出典|참고 ?(?:문헌|자료)",
     re.IGNORECASE,
 )
 SOURCE_COLUMN = re.compile(
@@ -38,3 +39,8 @@ _WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\u3400-\u9fff]+(?:[.,'’-][^\W\u3
 def count_words(text: str) -> int:
     """Two Chinese characters count as a word."""
     return len(_WORD.findall(text))
+
+
+def is_wide(character: str) -> bool:
+    """Whether it belongs to a script that puts no space between words."""
+    return "\u2e80" <= character <= "\u9fff" or "\uff00" <= character <= "\uffef"
