@@ -121,11 +121,14 @@ class _Listing:
             if not {"statement", "url"} <= entry.keys():
                 raise Unusable('has an entry without "statement" or "url"')
             statement = " ".join(text_field(entry, "statement").split())
+            statement = statement if any(map(str.isalnum, statement)) else ""
             written, marker = text_field(entry, "url"), text_field(entry, "marker")
             if wrapped := _WRAPPED_URL.fullmatch(written):
                 written = wrapped[1] or wrapped[2]
             url = _as_url(written)
             citations.append(Pair(statement, url, written if url else marker or written))
+        if citations and not any(each.statement for each in citations):
+            raise Unusable("has entries, but no statement in any of them")
         return citations
 
     def halves(self) -> Sequence["_Listing"]:

@@ -9,7 +9,7 @@ from fact_dagster.hashing import digest
 from fact_dagster.judge.model_quotes import QuoteFinder
 from fact_dagster.llm import Model
 from fact_dagster.llm.questions import Answer, Question
-from fact_dagster.llm.replies import Unusable, id_field, list_schema, read_list, text_field
+from fact_dagster.llm.replies import Json, Unusable, id_field, list_schema, read_list, text_field
 from fact_dagster.llm.templates import Template, fence
 from fact_dagster.llm.tokens import halve
 from fact_dagster.model import Estimate, Label, Span
@@ -18,12 +18,12 @@ from fact_dagster.text.passages import merged_passages
 
 _WORDS = ("unsupported", "partial", "supported")  # from worst to best
 # The quote comes first, so that the verdict is written with the evidence in view.
-_SCHEMA = list_schema(
-    "verdicts",
-    id={"type": "integer"},
-    quote={"type": "string"},
-    verdict={"type": "string", "enum": list(_WORDS[::-1])},
-)
+_FIELDS: Json = {
+    "id": {"type": "integer"},
+    "quote": {"type": "string"},
+    "verdict": {"type": "string", "enum": list(_WORDS[::-1])},
+}
+_MOST_COUNTED = 20  # servers refuse a schema that spells out a much longer list
 _TOKENS_A_VERDICT = 90
 _OVERLAP = 600  # characters, so that evidence across a cut is whole in one part
 _SHORTEST_PART = 500
@@ -47,7 +47,7 @@ class ModelJudge:
 
     @property
     def identity(self) -> str:
-        return digest(self._model.identity, self._template.texts, _SCHEMA, self._passages)
+        return digest(self._model.identity, self._template.texts, _FIELDS, self._passages)
 
     def judge(self, statements: Sequence[str], page: str) -> list[Label]:
         if not statements:
@@ -93,7 +93,9 @@ class _Judging:
             )
             for note in (None, f"[{self.what}, characters {start:,} to {end:,}]")
         )
-        return Question("judge", prompt, logged, _SCHEMA, _TOKENS_A_VERDICT * len(self.statements))
+        count = len(self.statements)
+        schema = list_schema("verdicts", count if count <= _MOST_COUNTED else None, **_FIELDS)
+        return Question("judge", prompt, logged, schema, _TOKENS_A_VERDICT * count)
 
     def read(self, reply: str) -> _Findings:
         count = len(self.statements)

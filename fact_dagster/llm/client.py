@@ -15,7 +15,7 @@ from fact_dagster.llm.providers import read_settings
 from fact_dagster.llm.questions import Answer, Job, Question
 from fact_dagster.llm.replies import Unusable
 from fact_dagster.llm.service import Service
-from fact_dagster.llm.tokens import estimate_tokens, was_truncated
+from fact_dagster.llm.tokens import estimate_tokens, fills_a_window, was_truncated
 from fact_dagster.model import Call, CallLog, Estimate
 from fact_dagster.net.network import Network
 from fact_dagster.net.settings import redact
@@ -40,6 +40,7 @@ class Model:
         self.identity = digest(self._deciding, settings.context)
         self._key = settings.key if len(settings.key or "") >= _SHORTEST_KEY else None
         self._service = Service(settings, network)
+        self._self_hosted = settings.self_hosted
         self._log = log
         self._budget = budget
         # Both shrink as the server shows its limits.
@@ -102,17 +103,15 @@ class Model:
 
     def _ask(self, job: Job[T], question: Question, key: str, call_ids: list[str]) -> Answer[T]:
         correction, fault, cut_offs = "", None, 0
-        for _ in range(_REPLIES):
+        for number in range(1, _REPLIES + 1):
             completion = self._complete(question, correction, cut_offs)
             answer, fault = self._read(job, completion)
             read = completion.input_tokens or 0
-            truncated = self._service.dialect.may_truncate and was_truncated(question.prompt, read)
+            truncated = self._notice_truncation(question.prompt, read)
             call = self._as_call(question, key, correction, completion, not (fault or truncated))
             self._log.add(call)
             call_ids.append(call.call_id)
             if truncated:
-                with self._lock:
-                    self._longest_prompt = min(self._longest_prompt, read)
                 raise TooLong(f"the server read only {read:,} tokens of the prompt")
             if not fault:
                 return Answer(job, answer, None, call.model_version, tuple(call_ids))
@@ -121,8 +120,16 @@ class Model:
                 raise TooLong("the reply was cut off twice")
             # At temperature 0, the same prompt would only bring the same reply.
             told = "was not complete" if completion.fault else fault
-            correction = f"\nAn earlier reply {told}. Reply in exactly the form asked for.\n"
+            correction += f"\nYour reply {number} {told}. Reply in exactly the form asked for.\n"
         raise Rejected(f"no usable reply in {_REPLIES} tries; the last {fault}")
+
+    def _notice_truncation(self, prompt: str, tokens_read: int) -> bool:
+        if self._service.dialect.may_truncate and was_truncated(prompt, tokens_read):
+            with self._lock:
+                self._longest_prompt = min(self._longest_prompt, tokens_read)
+            return True
+        # This may be chance, so it costs one split and sets no limit for other prompts.
+        return self._self_hosted and fills_a_window(tokens_read)
 
     def _complete(self, question: Question, correction: str, cut_offs: int) -> Completion:
         prompt = question.prompt + correction

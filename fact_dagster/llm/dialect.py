@@ -23,7 +23,7 @@ class Settings:
     temperature: float | None
     reasoning: str | None
     base_url: str
-    custom_url: bool
+    self_hosted: bool  # the base URL is a server of the user's own
     key: str | None = field(repr=False)
     missing_key: str | None  # what to tell the user, when a key is needed and there is none
     rate: int  # calls a minute, or 0
@@ -59,6 +59,10 @@ class Fatal(Exception):
 
 class Transient(Exception):
     """The same request may get an answer later."""
+
+
+class TimedOut(Transient):
+    """The server may have done the work, and billed it."""
 
 
 class Throttled(Transient):

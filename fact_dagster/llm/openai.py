@@ -69,7 +69,7 @@ class OpenAI:
 
     def _options(self, schema: Json, cap: int, without: frozenset[str]) -> Json:
         # Some other servers ignore the newer name in silence; OpenAI says when it needs it.
-        older = self._settings.custom_url and "max_tokens" not in without
+        older = self._settings.self_hosted and "max_tokens" not in without
         formats: list[Json] = [
             {
                 "type": "json_schema",

@@ -17,13 +17,13 @@ class Provider:
     base_url: str
     context: int
     temperature: float | None
-    self_hosted: bool = False  # whether a custom base URL may be a server that has no keys
+    can_self_host: bool = False  # whether a custom base URL may be a server that has no keys
 
 
 PROVIDERS = {
     # Google advises its default temperature for thinking models.
     "gemini": Provider(Gemini, "https://generativelanguage.googleapis.com", 1_000_000, None),
-    "openai": Provider(OpenAI, "https://api.openai.com/v1", 128_000, 0.0, self_hosted=True),
+    "openai": Provider(OpenAI, "https://api.openai.com/v1", 128_000, 0.0, can_self_host=True),
     "openrouter": Provider(OpenRouter, "https://openrouter.ai/api/v1", 128_000, 0.0),
 }
 _LEADERBOARD_MODELS = {"openrouter": "openai/gpt-5.4-mini", "openai": "gpt-5.4-mini"}
@@ -38,11 +38,11 @@ def read_settings(name: str, env: Mapping[str, str]) -> Settings:
     provider = PROVIDERS[prefix]
     key_name, url_name = f"{prefix.upper()}_API_KEY", f"{prefix.upper()}_BASE_URL"
     key, url = secret(env, key_name), base_url(env, url_name, provider.base_url)
-    custom_url = url != provider.base_url
+    self_hosted = provider.can_self_host and url != provider.base_url
     missing_key = None
-    if not key and not (provider.self_hosted and custom_url):
+    if not key and not self_hosted:
         missing_key = f"{name} needs a key: set {key_name} in the environment or in .env"
-        missing_key += f", or set {url_name} to a server of your own" * provider.self_hosted
+        missing_key += f", or set {url_name} to a server of your own" * provider.can_self_host
     temperature, reasoning = provider.temperature, None
     if prefix in _LEADERBOARD_MODELS and model in (_LEADERBOARD_MODELS[prefix], _fact_model(env)):
         temperature, reasoning = None, "low"
@@ -53,7 +53,7 @@ def read_settings(name: str, env: Mapping[str, str]) -> Settings:
         temperature=_temperature(env, temperature),
         reasoning=_reasoning(env, reasoning),
         base_url=url,
-        custom_url=custom_url,
+        self_hosted=self_hosted,
         key=key,
         missing_key=missing_key,
         rate=count(env, "FACT_MODEL_RATE", 0),

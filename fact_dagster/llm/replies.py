@@ -21,7 +21,7 @@ class Unusable(Exception):
     """A reply that answers nothing. The message completes "the reply ..."."""
 
 
-def list_schema(name: str, **fields: Json) -> Json:
+def list_schema(name: str, count: int | None = None, **fields: Json) -> Json:
     """An object that holds one list of records, in the form that strict schema modes accept."""
 
     def record(properties: Json) -> Json:
@@ -32,7 +32,8 @@ def list_schema(name: str, **fields: Json) -> Json:
             "additionalProperties": False,
         }
 
-    return record({name: {"type": "array", "items": record(fields)}})
+    length = {} if count is None else {"minItems": count, "maxItems": count}
+    return record({name: {"type": "array", "items": record(fields), **length}})
 
 
 def read_list(reply: str, name: str) -> list[Json]:

@@ -12,6 +12,7 @@ from fact_dagster.llm.dialect import (
     Rejected,
     Settings,
     Throttled,
+    TimedOut,
     Transient,
     Unsupported,
 )
@@ -28,7 +29,7 @@ from fact_dagster.text.safe import one_line
 
 _log = logging.getLogger(__name__)
 
-_TRIES = 5
+_TRIES, _TRIES_IF_SLOW = 5, 2
 _LONGEST_WAIT = 600  # seconds
 # Failed calls in a row, after which calls get one try, and then none.
 _SUSPECT, _DOWN = 3, 10
@@ -122,7 +123,8 @@ class Service:
                     raise Rejected(f"the server kept asking to wait ({error})") from None
             except Transient as error:
                 failures += 1
-                if failures >= _TRIES or self._health.suspect:
+                tries = _TRIES_IF_SLOW if isinstance(error, TimedOut) else _TRIES
+                if failures >= tries or self._health.suspect:
                     self._health.failed(str(error))
                     raise Rejected(f"the server failed ({error})") from None
                 self._network.pause(self._backoff.delay(failures))
@@ -145,6 +147,8 @@ class Service:
             except ExchangeError as error:
                 if error.fault == "tls":
                     raise self._stop(error.reason) from None
+                if error.fault == "timeout":
+                    raise TimedOut(f"{error.reason}; see FACT_MODEL_TIMEOUT") from None
                 raise (Transient if error.transient else Rejected)(error.reason) from None
             except Fatal as error:
                 raise self._stop(str(error)) from None

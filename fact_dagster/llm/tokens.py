@@ -24,9 +24,14 @@ def estimate_tokens(text: str) -> int:
 def was_truncated(prompt: str, tokens_read: int) -> bool:
     """Whether a server read fewer tokens than any tokenizer would make of the prompt."""
     # No context is this small, so such a count is a proxy's placeholder.
-    if tokens_read < 256 or tokens_read > 0.8 * estimate_tokens(prompt):
+    if tokens_read < 1000 or tokens_read > 0.8 * estimate_tokens(prompt):
         return False
     return tokens_read < 0.85 * len(_PIECE.findall(prompt))
+
+
+def fills_a_window(tokens_read: int) -> bool:
+    """Whether a count is a usual context size, or half of one, give or take a few tokens."""
+    return any(-1 <= tokens_read - 2**power <= 4 for power in range(11, 19))
 
 
 def halve(text: str, span: Span, overlap: int = 0) -> tuple[Span, Span]:

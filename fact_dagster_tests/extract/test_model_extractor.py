@@ -124,7 +124,13 @@ def test_repeats_that_point_at_each_other_leave_the_first(server):
 
 
 @pytest.mark.parametrize(
-    "reply", ["No.", '{"citations": [{"fact": "x", "link": "y"}]}', Says(finish="RECITATION")]
+    "reply",
+    [
+        "No.",
+        '{"citations": [{"fact": "x", "link": "y"}]}',
+        citations(("...", "...", "...")),
+        Says(finish="RECITATION"),
+    ],
 )
 def test_no_usable_list_is_a_failure_and_not_an_empty_report(server, reply):
     server.answer = lambda _: reply

@@ -47,6 +47,12 @@ def test_one_call_judges_every_statement(server):
     assert (call.purpose, call.prompt) == ("judge", server.prompts[0].replace(PAGE, note))
 
 
+def test_the_schema_fixes_the_number_of_verdicts(server):
+    ModelJudge(server.open_model()).judge(STATEMENTS, PAGE)
+    schema = server.requests[0].json()["generationConfig"]["responseJsonSchema"]
+    assert [schema["properties"]["verdicts"][end] for end in ("minItems", "maxItems")] == [3, 3]
+
+
 def test_no_statements_need_no_call(server):
     judge = ModelJudge(server.open_model())
     assert (judge.judge([], PAGE), judge.estimate([], PAGE)) == ([], Estimate())
@@ -81,6 +87,7 @@ def test_a_faulty_reply_is_retried_then_pending_and_the_next_run_asks_again(serv
     assert "no usable reply in 3 tries" in labels[0].reason
     assert all(each.verdict for each in ModelJudge(server.open_model()).judge(STATEMENTS[:2], PAGE))
     assert len(server.requests) == 5
+    assert len(set(server.prompts[:3])) == 3
 
 
 @pytest.mark.parametrize("quote", ["The ferry carried 413 passengers.", "", "\ud800\x00"])
@@ -204,6 +211,17 @@ def test_silent_truncation_is_paid_for_once_a_run():
         judge.judge([BRIDGE], LONG_PAGE)
     (wasted,) = [call for call in server.log.calls if not call.usable]
     assert wasted.call_id in label.call_ids
+
+
+def test_a_count_that_fills_a_window_splits_only_its_own_page():
+    page = FERRY + FILLER[:6000]
+    with openai.ChatStandIn() as server:
+        counts = iter([2050])  # from a tokenizer that makes far more tokens than usual
+        server.tokens_read = lambda tokens: next(counts, tokens)
+        judge = ModelJudge(server.open_model())
+        assert judge.judge([FERRY], page)[0].verdict == "supported"
+        judge.judge([BRIDGE], LONG_PAGE)
+    assert [call.usable for call in server.log.calls] == [False, True, True, True]
 
 
 def test_a_cap_that_does_not_fit_is_lowered_without_splitting_the_page():

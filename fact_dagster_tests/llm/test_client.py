@@ -48,8 +48,8 @@ def test_an_unusable_reply_is_logged_and_the_retry_says_what_was_wrong(server, a
     bad, good = server.log.calls
     assert (bad.usable, good.usable, bad.key) == (False, True, good.key)
     assert label.call_ids == (bad.call_id, good.call_id)
-    assert "An earlier reply has no JSON" in server.prompts[1]
-    assert "An earlier reply has no JSON" in good.prompt
+    assert "Your reply 1 has no JSON" in server.prompts[1]
+    assert "Your reply 1 has no JSON" in good.prompt
     assert ask(server.open_model()).call_ids == (good.call_id,)
 
 
@@ -143,6 +143,12 @@ def test_a_slow_reply_times_out_and_is_retried(server, ask):
     server.delay = lambda _: next(delays, 0)
     assert ask(server.open_model(env={"FACT_MODEL_TIMEOUT": "0.3"})).verdict == "supported"
     assert len(server.requests) >= 2
+
+
+def test_a_call_that_times_out_twice_is_given_up_since_each_try_may_be_billed(server, ask):
+    server.delay = lambda _: 0.5
+    assert "timed out" in ask(server.open_model(env={"FACT_MODEL_TIMEOUT": "0.1"})).reason
+    assert len(server.requests) <= 2
 
 
 def test_the_rate_holds_calls_back_until_the_run_stops(server, ask):

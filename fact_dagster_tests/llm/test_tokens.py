@@ -25,7 +25,7 @@ def test_a_cut_prefers_the_end_of_a_paragraph():
         ("渡轮在中午离开了港口，" * 800, 2050, True),
         ("渡轮在中午离开了港口，" * 800, 4800, False),
         ("Паром отправился в полдень. " * 800, 4800, False),
-        (("-" * 60 + " " * 60 + "\n") * 200, 400, False),
+        (("-" * 60 + " " * 60 + "\n") * 600, 1200, False),
         ("The ferry left at noon. " * 800, 1, False),
     ],
     ids=range(7),
