@@ -1,0 +1,1 @@
+"""The human audit: drawing a blind sample, reading its labels, and what they say."""

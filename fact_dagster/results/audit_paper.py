@@ -1,0 +1,159 @@
+"""The paper's two tests, put to the audits that bear on them, and answered in words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from fact_dagster.audit import paper_tests
+from fact_dagster.audit.paper_tests import Finding
+from fact_dagster.method import RECORDED, is_model
+from fact_dagster.reference import PaperSystem, paper_system, paper_systems
+from fact_dagster.results.audit_records import Audit
+from fact_dagster.results.families import model_name
+from fact_dagster.results.paper import AGENTS
+from fact_dagster.store.schema import Row
+from fact_dagster.text.phrases import counted, listed, percent
+
+_PAPERS_JUDGE = "gemini-2.5-flash"
+_PAPERS_TASKS = 100
+
+
+def printed_rate(printed: PaperSystem | None) -> float | None:
+    return round(printed.c_acc / 100, 4) if printed else None
+
+
+def agents_test(audits: Sequence[Audit], margin: float) -> Row:
+    """People's rate does not depend on the judge, so an audit under any judge bears on this."""
+    agents = [agent for agent in paper_systems() if agent.group == AGENTS]
+    chosen = {agent: audit for agent in agents if (audit := _audit_of(agent, audits))}
+    lowest, highest = (end(agent.c_acc for agent in agents) for end in (min, max))
+    test: Row = {
+        "test": "agents",
+        "claim": f"People do not find the agents well below the printed {lowest} to {highest}.",
+        "rule": f"'Well below' is more than {_points(margin)} under an agent's own printed rate. "
+        "The claim holds if each agent's 95% interval lies above that bar, and does not hold if "
+        "one lies below it.",
+        "margin": margin,
+        "agents": [],
+    }
+    if not chosen:
+        return test | _no_answer("none of the paper's agents has been audited in its window")
+    findings = {agent: _agent_finding(agent, audit, margin) for agent, audit in chosen.items()}
+    lacking = [agent.name for agent in agents if agent not in chosen]
+    answers = [finding.answer for finding in findings.values()]
+    answer = paper_tests.all_hold([*answers, "too few labels"] if lacking else answers)
+    more = sum(finding.more_labels or 0 for finding in findings.values())
+    summary = "; ".join(f"{agent.name}: {_said(finding)}" for agent, finding in findings.items())
+    notes = list(_differences(list(chosen.values())))
+    if lacking:
+        summary += f"; not audited: {listed(lacking)}"
+    return test | {
+        "answer": answer,
+        "more_labels": (more or None) if answer == "too few labels" else None,
+        "summary": f"{answer.capitalize()}. {summary}.",
+        "notes": notes,
+        "agents": [
+            {
+                "name": agent.name,
+                **{name: chosen[agent].measured[name] for name in ("window", "system", "judge")},
+                "printed_valid_rate": printed_rate(agent),
+                **asdict(finding),
+            }
+            for agent, finding in findings.items()
+        ],
+    }
+
+
+def agreement_test(audits: Sequence[Audit], margin: float) -> Row:
+    printed = (paper_tests.PRINTED_SUPPORT_AGREEMENT, paper_tests.PRINTED_NOT_SUPPORT_AGREEMENT)
+    bars = " and ".join(percent(figure - margin) for figure in printed)
+    test: Row = {
+        "test": "agreement",
+        "claim": f"The paper's judge agrees with {printed[0]:.0%} of people's 'support' and "
+        f"{printed[1]:.0%} of their 'not support'.",
+        "rule": f"With {_points(margin)} allowed, the claim holds if the 95% intervals lie above "
+        f"{bars}, and does not hold if one lies below its bar.",
+        "margin": margin,
+        "size": None,
+    }
+    # One system under two routes to the model would have its labels counted twice.
+    by_system = {
+        (audit.measured["window"], audit.measured["system"]): audit
+        for audit in sorted(audits, key=lambda audit: len(audit.answers))
+        if _is_papers_judge(audit.measured["judge"])
+    }
+    if not by_system:
+        others = listed(sorted({audit.measured["judge"] for audit in audits}))
+        why = f"these figures concern the paper's judge, {_PAPERS_JUDGE}"
+        return test | _no_answer(f"{why}, and not {others}" if others else why)
+    own = [audit for audit in audits if any(audit is other for other in by_system.values())]
+    used = [audit for audit in own if audit.can_rate_the_judge]
+    notes = ["The judge is the paper's model, asked with this project's prompts."]
+    if used:
+        finding = paper_tests.agreement_finding([audit.strata for audit in used], margin)
+        if left_out := [a.measured["system"] for a in own if not a.can_rate_the_judge]:
+            notes.append(f"Left out until more is labelled: {listed(left_out)}.")
+    else:
+        finding = Finding("too few labels", sum(map(_unlabelled, own)) or None)
+    notes += _differences(used or own)
+    return test | asdict(finding) | {"summary": f"{_said(finding).capitalize()}.", "notes": notes}
+
+
+def _audit_of(agent: PaperSystem, audits: Sequence[Audit]) -> Audit | None:
+    fit = [
+        audit
+        for audit in audits
+        if paper_system(audit.measured["system"]) == agent
+        and audit.measured["window"] == agent.window
+    ]
+    return max(fit, key=lambda audit: (not audit.is_lopsided, len(audit.answers)), default=None)
+
+
+def _agent_finding(agent: PaperSystem, audit: Audit, margin: float) -> Finding:
+    if audit.is_lopsided:
+        return Finding("too few labels", _unlabelled(audit))
+    return paper_tests.rate_finding(audit.strata, agent.c_acc / 100, margin)
+
+
+def _unlabelled(audit: Audit) -> int:
+    return len(audit.items) - len(audit.answers)
+
+
+def _is_papers_judge(judge: str) -> bool:
+    """Passages or the user's prompts, which a plus marks, make another judge of the model."""
+    return is_model(judge) and "+" not in judge and model_name(judge) == _PAPERS_JUDGE
+
+
+def _differences(audits: Sequence[Audit]) -> Iterator[str]:
+    remarks = {
+        "The pairs are this project's extraction, not the release's": (
+            lambda audit: audit.measured["extractor"] != RECORDED
+        ),
+        "The pages were not recorded with the reports, and may have changed since": (
+            lambda audit: audit.measured["fetcher"] != RECORDED
+        ),
+        f"Not the paper's {_PAPERS_TASKS} tasks": (
+            lambda audit: audit.measured["tasks"] != _PAPERS_TASKS
+        ),
+        "Not a system of the paper": lambda audit: not paper_system(audit.measured["system"]),
+        "The population may have changed since the sample": lambda audit: audit.state != "current",
+    }
+    for remark, applies in remarks.items():
+        if systems := [audit.measured["system"] for audit in audits if applies(audit)]:
+            yield f"{remark}: {listed(systems)}."
+
+
+def _no_answer(why: str) -> Row:
+    return {"answer": None, "more_labels": None, "summary": f"No answer: {why}.", "notes": []}
+
+
+def _said(finding: Finding) -> str:
+    if finding.more_labels == 0:
+        return "too few labels, and no pair is left to label"
+    if finding.more_labels is None:
+        return finding.answer
+    size = f" (--size {finding.size})" if finding.size else ""
+    return f"too few labels, about {counted(finding.more_labels, 'label')} more{size}"
+
+
+def _points(margin: float) -> str:
+    return f"{100 * margin:g} points"
