@@ -1,4 +1,4 @@
-"""How large one report may be. The longest real ones are about a fortieth of this."""
+"""How large one report may be."""
 
 from pathlib import Path
 

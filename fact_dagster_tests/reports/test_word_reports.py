@@ -79,6 +79,12 @@ def test_a_paragraph_keeps_its_citations(report_of, runs, markdown):
     assert report_of("r.docx", docx(paragraph(runs))).text == markdown + "\n"
 
 
+def test_the_linked_numbers_of_a_source_entry_are_its_labels(report_of):
+    labelled = paragraph(link("[1]"), run(" "), link("[4]"), run(" Dams"))
+    text = report_of("r.docx", docx(labelled * 2 + paragraph(link(A)))).text
+    assert text == f"[[1]]({A}) [[4]]({A}) Dams\n\n[1] [4] Dams\n\n[{A}]({A})\n"
+
+
 def test_footnotes_and_endnotes(report_of):
     body = paragraph(
         run("It opened.") + tag("bookmarkStart", name="_Ref1") + note("footnote", 5),

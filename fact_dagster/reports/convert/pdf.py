@@ -15,12 +15,14 @@ from fact_dagster.reports.convert.writer import Writer
 
 # Shares of a page's height.
 _MARGIN = 0.085
+_WIDE_MARGIN = 0.16  # where a book's page number can stand
 _OUTER_MARGIN = 0.035
 _SET_APART = 1.6  # ems between a header and the nearest line of the text
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |第 ?)?#(?: ?(?:/|of) ?#)?(?: ?页)?[-–— ]*")
 _BULLET = re.compile(r"[•◦▪●○■‣∙·\uf0a7\uf0b7]\s*")
 _ITEM_NUMBER = re.compile(r"(\d{1,3})[.)](?: |$)|\[(\d{1,3})\] ")
 _SENTENCE_END = re.compile(r"[.!?。！？:：]\W*$")
+_SINGLE_SPACING = 1.4  # ems between baselines, at most
 _HEADING_SIZE = 1.12  # times the body's
 _LONGEST_HEADING = 3  # lines
 
@@ -45,7 +47,11 @@ def _without_headers_and_footers(fragments: list[Fragment]) -> list[Fragment]:
     def pattern(fragment: Fragment) -> tuple[str, int]:
         return re.sub(r"(?<!\d)\d{1,3}(?!\d)", "#", fragment.text.casefold()), round(fragment.y)
 
-    in_margin = [fragment for fragment in fragments if fragment.from_edge < _MARGIN]
+    in_margin = [
+        fragment
+        for fragment in fragments
+        if fragment.from_edge < (_WIDE_MARGIN if fragment.text.isdecimal() else _MARGIN)
+    ]
     pages = defaultdict(set)
     for fragment in in_margin:
         pages[pattern(fragment)].add(fragment.page)
@@ -54,7 +60,7 @@ def _without_headers_and_footers(fragments: list[Fragment]) -> list[Fragment]:
         id(fragment)
         for fragment in in_margin
         if len(pages[pattern(fragment)]) >= most_pages
-        or _PAGE_NUMBER.fullmatch(pattern(fragment)[0])
+        or (fragment.from_edge < _MARGIN and _PAGE_NUMBER.fullmatch(pattern(fragment)[0]))
     }
     body_lines = {(each.page, round(each.y)) for each in fragments if id(each) not in running}
     body_size = _body_size([each for each in fragments if each.from_edge >= _OUTER_MARGIN])
@@ -85,7 +91,7 @@ class _Prose:
         self._writer = writer
         self._size = _body_size(fragments)
         self._item_lefts: list[float] = []  # where the text of each open list item starts
-        # Where each column's lines can reach. A few overlong URLs do not move it.
+        # Where lines can reach. A few overlong URLs do not move it.
         rights = sorted(fragment.right for fragment in fragments)
         self._margin = rights[len(rights) * 97 // 100]
         pitches = Counter(
@@ -93,9 +99,8 @@ class _Prose:
             for above, below in itertools.pairwise(fragments)
             if below.y - above.y > 0.9 * above.size and self._is_full(above, below, self._margin)
         )
-        self._pitch = min(
-            (p for p, n in pitches.items() if n * 3 >= max(pitches.values())), default=1.2
-        )
+        common = max(pitches.values(), default=0) / 3
+        self._pitch = min((pitch for pitch, n in pitches.items() if n >= common), default=1.2)
 
     def write(self, fragments: Sequence[Fragment]) -> None:
         paragraph: list[Fragment] = []
@@ -121,15 +126,16 @@ class _Prose:
             return False
         last = paragraph[-1]
         pitch = (line.y - last.y) / last.size
-        adjacent = line.page > last.page or pitch < self._pitch + 0.25
+        adjacent = line.page > last.page or pitch < max(self._pitch + 0.25, _SINGLE_SPACING)
         if adjacent and _is_stray_superscript(line, last):
             line.runs = [run._replace(superscript=True) for run in line.runs]
             return True
-        if not adjacent or abs(line.size - last.size) > 0.08 * last.size:
+        if abs(line.size - last.size) > 0.08 * last.size:
             return False
         # In a narrow column no line reaches the page's margin, but a sentence still goes on.
         unfinished = line.text[:1].islower() and not _SENTENCE_END.search(last.text[-8:])
-        return self._is_full(last, line, self._margin) or unfinished
+        full = self._is_full(last, line, self._margin)
+        return (full or unfinished) if adjacent else (full and unfinished)
 
     @staticmethod
     def _is_full(above: Fragment, below: Fragment, margin: float) -> bool:
@@ -157,9 +163,8 @@ class _Prose:
 
     def _open_item(self, line: Fragment) -> int:
         """Its depth: one more than the open items that start further left."""
-        outer = [left for left in self._item_lefts if left < line.left - line.size]
-        # A number stands out to the left of its item's text, and a drawn bullet is not counted.
-        self._item_lefts = [*outer, line.left + line.size * line.text[0].isdecimal()]
+        outer = [left for left in self._item_lefts if left < line.left]
+        self._item_lefts = [*outer, line.left + line.size]
         return len(self._item_lefts)
 
 

@@ -5,14 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fact_dagster.reports.convert.inline import Run
+from fact_dagster.reports.convert.inline import BOUNDARY, Run
 from fact_dagster.reports.convert.pdf_text import Fragment
 
 _UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]")
 _URL_START = re.compile(r"https?:")
 _URL_CHARACTERS = re.compile(r"[\w\-.~:/?#@!$&'()*+,;=%]+", re.ASCII)
 _MARK_OF_A_URL = re.compile(r"[/_=&%#?]|\w[.-]\w|[a-zA-Z]\d|\d[a-zA-Z]")
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 
 
 def side_by_side(left: Fragment, right: Fragment) -> bool:
@@ -49,8 +48,8 @@ def unwrapped(lines: Sequence[Fragment], margin: float) -> list[Run]:
             joined = start.superscript or _joins_without_space(last_word, below.text)
         if not joined:
             runs.append(Run(" ", url=end.url if end.url == start.url else None))
-        runs += below.runs
-    return [run._replace(text=run.text.translate(_LIGATURES)) for run in runs]
+        runs += [BOUNDARY, *below.runs]
+    return runs
 
 
 def _joins_without_space(last_word: str, below: str) -> bool:

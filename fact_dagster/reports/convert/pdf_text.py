@@ -24,6 +24,7 @@ _MOST_LINKS_ON_A_PAGE = 1_000
 _GAP_BETWEEN_CELLS = 0.7
 _WIDEST_SPACE = 2.5
 _BOLD_WEIGHT = 600
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _BACK_ARROW = "↩\ufe0e\ufe0f"  # follows a web page's footnote, and would join its URL
 _SMALLEST_DOT, _LARGEST_DOT = 2, 8  # points
 
@@ -96,6 +97,7 @@ def _document_fragments(document: Any, path: Path) -> Iterator[Fragment]:
                 fragment = _fragment(glyphs, number, height)
                 if _follows_a_dot(fragment, dots):
                     fragment.runs.insert(0, Run("• "))
+                    fragment.left -= fragment.size
                 yield fragment
 
 
@@ -208,7 +210,7 @@ def _fragment(glyphs: list[_Glyph], page: int, height: float) -> Fragment:
             pieces.append(Run(",", superscript=True))
         pieces.append(run)
     runs = [
-        style._replace(text=_paired("".join(piece.text for piece in group)))
+        style._replace(text=_as_typed("".join(piece.text for piece in group)))
         for style, group in itertools.groupby(pieces, key=lambda piece: piece._replace(text=""))
     ]
     word = [glyphs[0], *itertools.takewhile(_continues_word, glyphs[1:])]
@@ -229,6 +231,6 @@ def _continues_word(glyph: _Glyph) -> bool:
     return not glyph.after_space and not "\u3400" <= glyph.text <= "\u9fff"
 
 
-def _paired(text: str) -> str:
-    """PDFium gives a character beyond U+FFFF as two surrogates."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def _as_typed(text: str) -> str:
+    """Undo ligatures, and join the two surrogates that PDFium gives for a rare character."""
+    return text.translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

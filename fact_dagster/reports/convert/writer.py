@@ -1,5 +1,6 @@
 """Write paragraphs, lists and tables as a Markdown document."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from fact_dagster.text.safe import storable
 _OPENS_A_BLOCK = re.compile(r"#{1,6}(?: |$)|>|[-=_ ]{3,}$")
 _CITATION = re.compile(r"<sup>.{0,300}?</sup>|\[\[?[\d^][^\[\]]{0,20}\]\]?(?:\(\S{1,2000}\))?")
 _LINK_TARGET = re.compile(r"\]\(<?https?://\S+")
+_LINKED_LABEL = re.compile(r"\[(\[\d+\])\]\((?:<(\S+)>|([^\s()]+))\) ")
 _DEEPEST_LIST = 6
 _WIDEST_MERGE = 50
 
@@ -30,7 +32,8 @@ class Writer:
         self._indents: list[int] = []  # of the text in each open list item
 
     def markdown(self) -> str:
-        return storable("\n\n".join(self._blocks) + "\n")
+        blocks = itertools.starmap(_with_plain_labels, itertools.pairwise([*self._blocks, ""]))
+        return storable("\n\n".join(blocks) + "\n")
 
     def heading(self, runs: Sequence[Run], level: int) -> None:
         if line := line_of(runs):
@@ -97,3 +100,20 @@ class Writer:
         self._length += len(block) + 2
         check_length(self._length, self._path)
         self._blocks.append(block)
+
+
+def _with_plain_labels(block: str, following: str) -> str:
+    """Linked numbers before a URL that is spelled out label a source; they cite nothing."""
+    labels: list[str] = []
+    urls = set()
+    position = 0
+    while label := _LINKED_LABEL.match(block, position):
+        labels.append(label[1])
+        urls.add(label[2] or label[3])
+        position = label.end()
+    if len(urls) != 1:
+        return block
+    spelled_out, rest = f"[{urls.pop()}]", block[position:]
+    if spelled_out in rest.replace("\\", "") or following.replace("\\", "").startswith(spelled_out):
+        return " ".join([*labels, rest])
+    return block
