@@ -1,5 +1,6 @@
 """The command `fact`. Each module adds its commands, and imports what they need when they run."""
 
+import gc
 import io
 import os
 import sys
@@ -24,6 +25,16 @@ def build_parser() -> Parser:
     for module in _COMMANDS:
         module.add_to(commands)
     return parser
+
+
+def program() -> int:
+    """The entry point of a process of its own."""
+    # Dagster and Great Expectations make millions of objects that live on; searching them for
+    # garbage, as they are imported and again at exit, would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

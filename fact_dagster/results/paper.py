@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from fact_dagster.hashing import digest
 from fact_dagster.method import RECORDED, asked_model, is_model
 from fact_dagster.reference import PaperSystem, Window, paper_system, paper_systems
 from fact_dagster.results.caveats import windows_apart
@@ -11,13 +12,15 @@ from fact_dagster.store.schema import Row
 from fact_dagster.store.step_tables import RAW_REPORTS
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.store.windows import all_windows
-from fact_dagster.text.phrases import counted, listed
+from fact_dagster.text.phrases import counted, listed, prompt_key
 
 SOURCE = "Table 1 of DeepResearch Bench (arXiv 2506.11763v1)"
 AGENTS = "agents"
 _MODEL = "gemini:gemini-2.5-flash"
 _FETCHER = "jina"
 _TASK_IDS = {str(number) for number in range(1, 101)}
+# Of the benchmark's prompts, as `prompt_key` gives them, by task id.
+_PROMPTS_DIGEST = "e3c5ada1b6a35be7043bd9be1e9faf83"
 _NUMBERS = "none one two three four five six seven eight nine ten eleven twelve"
 
 
@@ -76,9 +79,13 @@ def _other_reports(db: Transaction, score: Row, printed: PaperSystem | None) -> 
         yield f"Only the name is the paper's: these reports are from the window {score['window']}."
     scope = {"window": score["window"], "system": score["system"]}
     tasks = db.select(RAW_REPORTS, ["task_id", "prompt"], **scope)
-    shared = sum(task["task_id"] in _TASK_IDS for task in tasks)
-    if not shared == len(tasks) == len(_TASK_IDS):
-        yield f"Other tasks than the paper's {len(_TASK_IDS)}: {counted(len(tasks), 'task')}."
+    prompts = {task["task_id"]: prompt_key(task["prompt"] or "") for task in tasks}
+    if prompts.keys() != _TASK_IDS:
+        yield f"Measured on {counted(len(tasks), 'task')}, not on the paper's own 100."
+    elif not all(prompts.values()):
+        yield "Without their prompts, its tasks are not known to be the paper's."
+    elif digest(prompts) != _PROMPTS_DIGEST:
+        yield "Its tasks have the paper's ids, but not all have the paper's prompts."
 
 
 def _printed_row(row: PaperSystem, measured: list[Row]) -> Row:

@@ -1,42 +1,64 @@
 """A score as the release's four stage files, its `fact_result.txt`, and a `method.json`."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
+from fact_dagster.errors import InputError
 from fact_dagster.method import RECORDED
 from fact_dagster.model import STAGES, Stage
 from fact_dagster.results.output import replacing
 from fact_dagster.store import step_tables as tables
 from fact_dagster.store.pages import load_texts
-from fact_dagster.store.record_tables import SNAPSHOTS
+from fact_dagster.store.record_tables import SNAPSHOTS, STEPS
 from fact_dagster.store.schema import Row, Table
-from fact_dagster.store.steps import ALL_STEPS
+from fact_dagster.store.steps import ALL_STEPS, JUDGE
 from fact_dagster.store.transaction import Transaction
+from fact_dagster.store.windows import find_window
+
+METHOD_FILE = "method.json"
 
 
-def export_release(db: Transaction, score: Row, folder: Path) -> None:
+def export_release(db: Transaction, score: Row, folder: Path) -> list[Path]:
+    stages = {stage: folder / f"{stage}.jsonl" for stage in STAGES}
+    if not os.path.exists(folder / METHOD_FILE) and any(map(os.path.exists, stages.values())):  # noqa: PTH110
+        cause = "holds stage files that `fact export` did not write; choose another folder"
+        raise InputError.at(folder, None, cause)
     rows = _Rows(db, score)
+    method = json.dumps(describe_method(db, score), ensure_ascii=False, indent=2) + "\n"
+    summaries = {
+        folder / "fact_result.txt": _result(score, cited_tasks=len(rows.pairs)),
+        folder / METHOD_FILE: method,
+    }
+    # No file takes its place until all are written and closed.
     with ExitStack() as stack:
-        files = {
-            stage: stack.enter_context(
-                stack.enter_context(replacing(folder / f"{stage}.jsonl")).open(
-                    "w", encoding="utf-8", newline="\n"
-                )
-            )
-            for stage in STAGES
-        }
-        for report in rows.reports:
-            for stage, file in files.items():
-                file.write(json.dumps(rows.record(report, stage), ensure_ascii=False) + "\n")
-        for name, text in (
-            ("fact_result.txt", _result(score, cited_tasks=len(rows.pairs))),
-            ("method.json", _method(score)),
-        ):
-            stack.enter_context(replacing(folder / name)).write_bytes(text.encode())
+        for stage, file in stages.items():
+            part = stack.enter_context(replacing(file))
+            with part.open("w", encoding="utf-8", newline="\n") as stream:
+                for report in rows.reports:
+                    stream.write(json.dumps(rows.record(report, stage), ensure_ascii=False) + "\n")
+        for file, text in summaries.items():
+            stack.enter_context(replacing(file)).write_bytes(text.encode())
+    return [*stages.values(), *summaries]
+
+
+def describe_method(db: Transaction, score: Row) -> Row:
+    """What `method.json` holds: enough to tell whether another score was made the same way."""
+    key = {name: score[name] for name in ("window", "system", "judge")}
+    [judging] = db.select(STEPS, ["engine"], step=JUDGE.name, **key)
+    window = find_window(db, score["window"])
+    return {
+        "made_by": f"fact-dagster {version('fact-dagster')}",
+        **{name: score[name] for name in ("window", "system", "extractor", "fetcher", "judge")},
+        "window_days": [day and day.isoformat() for day in (window.starts, window.ends)],
+        "judge_identity": judging["engine"],
+        "code_versions": {step.name: step.code_version for step in ALL_STEPS},
+        "score": score,
+    }
 
 
 class _Rows:
@@ -132,13 +154,3 @@ def _result(score: Row, cited_tasks: int) -> str:
         "valid_rate": score["valid_rate"],
     }
     return "".join(f"{name}: {'nan' if v is None else v}\n" for name, v in lines.items())
-
-
-def _method(score: Row) -> str:
-    method = {
-        "made_by": f"fact-dagster {version('fact-dagster')}",
-        **{name: score[name] for name in ("window", "system", "extractor", "fetcher", "judge")},
-        "code_versions": {step.name: step.code_version for step in ALL_STEPS},
-        "score": score,
-    }
-    return json.dumps(method, ensure_ascii=False, indent=2) + "\n"

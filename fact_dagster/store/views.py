@@ -53,6 +53,12 @@ JOIN pair USING ({_REPORT})
 JOIN fetched_pages AS page USING ({_REPORT}, url)
 JOIN judge_labels AS label USING ({_REPORT}, pair_id, judge)
 LEFT JOIN snapshots AS snapshot USING (snapshot_id)
+WINDOW whole AS (PARTITION BY score."window", score.system, score.judge)
+-- Rows that were edited by hand, and no longer add up to their score, are not current either.
+QUALIFY count(*) OVER whole = score.pairs
+    AND count(*) FILTER (label.verdict = 'supported') OVER whole = score.supported
+    AND count(*) FILTER (label.verdict = 'unsupported') OVER whole = score.unsupported
+    AND count(*) FILTER (label.verdict = 'unknown') OVER whole = score.unknown
 ORDER BY score."window", score.system, score.judge, report.position, pair.position
 """
 

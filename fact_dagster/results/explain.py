@@ -1,0 +1,94 @@
+"""One score with the pairs that a reader asked for, down to snapshots and model calls."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from fact_dagster.errors import InputError
+from fact_dagster.results.lineage import Lineage, read_lineage
+from fact_dagster.store.record_tables import MODEL_CALLS, SNAPSHOTS
+from fact_dagster.store.schema import Row
+from fact_dagster.store.transaction import Transaction
+from fact_dagster.text.phrases import counted, listed
+
+UNCITED = "no pair"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which pairs to list. They must meet all that is given."""
+
+    task: str | None = None
+    pair: str | None = None  # an id, or the start of one
+    verdicts: Collection[str] = ()  # `partial` and `pending` count as verdicts here
+    statuses: Collection[str] = ()
+    lost: bool = False
+
+    @property
+    def in_depth(self) -> bool:
+        return self.task is not None or self.pair is not None
+
+    def admits(self, pair: Row) -> bool:
+        verdicts = {pair["verdict"], pair["outcome"]}
+        return (
+            self.task in (None, pair["task_id"])
+            and pair["pair_id"].startswith(self.pair or "")
+            and (not self.verdicts or not verdicts.isdisjoint(self.verdicts))
+            and (not self.statuses or pair["page_status"] in self.statuses)
+            and (not self.lost or pair["cost"] > 0)
+        )
+
+
+def explain(db: Transaction, score: Row, choice: Choice) -> Row:
+    """`score`, `tasks` and `losses` are always whole: a choice narrows only the lists after them."""
+    lineage = read_lineage(db, score)
+    _check(lineage, choice)
+    pairs = [pair for pair in lineage.pairs if choice.admits(pair)]
+    if choice.lost:
+        pairs = costliest_first(pairs)
+    explained = {
+        "score": score,
+        "tasks": lineage.tasks,
+        "losses": _losses(lineage),
+        "pairs": pairs,
+        "unresolved": [m for m in lineage.unresolved if choice.task in (None, m["task_id"])],
+    }
+    if choice.in_depth:
+        tasks = {choice.task, *(pair["task_id"] for pair in pairs)}
+        callers = [*(task for task in lineage.tasks if task["task_id"] in tasks), *pairs]
+        calls = db.select(MODEL_CALLS, (), call_id=[c for row in callers for c in row["call_ids"]])
+        attempts = [snapshot_id for pair in pairs for snapshot_id in pair["attempts"]]
+        explained["snapshots"] = db.select(SNAPSHOTS, (), snapshot_id=attempts)
+        explained["calls"] = sorted(calls, key=lambda call: call["called_at"])
+    return explained
+
+
+def costliest_first(pairs: list[Row]) -> list[Row]:
+    return sorted((pair for pair in pairs if pair["cost"]), key=lambda pair: -pair["cost"])
+
+
+def _check(lineage: Lineage, choice: Choice) -> None:
+    system, task_ids = lineage.score["system"], [task["task_id"] for task in lineage.tasks]
+    if choice.task is not None and choice.task not in task_ids:
+        raise InputError(f"{system} has no task '{choice.task}'. It has: {listed(task_ids, 20)}")
+    if choice.pair is not None:
+        fits = sum(pair["pair_id"].startswith(choice.pair) for pair in lineage.pairs)
+        if fits != 1:
+            raise InputError(
+                f"'{choice.pair}' starts the ids of {counted(fits, 'pair')} of {system}; "
+                "give one as `fact explain` shows it"
+            )
+
+
+def _losses(lineage: Lineage) -> list[Row]:
+    """What each kind of loss takes from `c_acc`; with `c_acc`, they add up to 1."""
+    costs: dict[str, list[float]] = {}
+    for pair in lineage.pairs:
+        if pair["cost"]:
+            costs.setdefault(pair["outcome"], []).append(pair["cost"])
+    for task in lineage.tasks:
+        if task["cost"] and not task["pairs"]:
+            costs.setdefault(UNCITED, []).append(task["cost"])
+    return [
+        {"outcome": outcome, "count": len(each), "cost": sum(each)}
+        for outcome, each in sorted(costs.items(), key=lambda item: -sum(item[1]))
+    ]

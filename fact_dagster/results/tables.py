@@ -1,0 +1,84 @@
+"""A score's lineage as CSV or Parquet tables."""
+
+import csv
+import errno
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from fact_dagster.results.lineage import COUNTS, ONE_SCORE, read_lineage
+from fact_dagster.results.output import replacing
+from fact_dagster.store.schema import Column, Row, Table
+from fact_dagster.store.step_tables import SYSTEM_SCORES
+from fact_dagster.store.transaction import Transaction
+from fact_dagster.text.safe import for_spreadsheet
+
+_SCORE_KEY = ("window", "system", "judge")
+_TASK_TYPES = {
+    **dict.fromkeys((*_SCORE_KEY, "task_id", "prompt", "topic", "language"), "VARCHAR"),
+    **dict.fromkeys(COUNTS, "BIGINT"),
+    "accuracy": "DOUBLE",
+    "waiting": "BOOLEAN",
+    "cost": "DOUBLE",
+    "collected": "DATE",
+    "file": "VARCHAR",
+    "file_line": "BIGINT",
+    "notes": "VARCHAR[]",
+    "failure": "VARCHAR",
+}
+_SCORE_TYPES = {c.name: c.type for c in SYSTEM_SCORES.columns} | {"caveats": "VARCHAR[]"}
+
+
+def export_tables(db: Transaction, score: Row, out: Path, form: str) -> list[Path]:
+    """`pairs`, `tasks` and `score` into a folder; `pairs` alone into a file named as `form`."""
+    lineage = read_lineage(db, score)
+    key = {name: score[name] for name in _SCORE_KEY}
+    described = db.rows(f"DESCRIBE {ONE_SCORE}", *key.values())
+    pair_types = {column["column_name"]: column["column_type"] for column in described}
+    tables = {
+        "pairs": (pair_types | {"cost": "DOUBLE"}, lineage.pairs),
+        "tasks": (_TASK_TYPES, [key | task for task in lineage.tasks]),
+        "score": (_SCORE_TYPES, [score]),
+    }
+    is_file = out.suffix.lower() == f".{form}"
+    files = {"pairs": out} if is_file else {name: out / f"{name}.{form}" for name in tables}
+    with ExitStack() as stack:
+        for name, file in files.items():
+            _WRITERS[form](stack.enter_context(replacing(file)), *tables[name])
+    return list(files.values())
+
+
+def _write_csv(file: Path, types: dict[str, str], rows: list[Row]) -> None:
+    # Excel reads UTF-8 only after a byte-order mark.
+    with file.open("w", encoding="utf-8-sig", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(types)
+        writer.writerows([_cell(row[name]) for name in types] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool | list):
+        value = json.dumps(value, ensure_ascii=False)
+    return for_spreadsheet(value) if isinstance(value, str) else value
+
+
+def _write_parquet(file: Path, types: dict[str, str], rows: list[Row]) -> None:
+    import duckdb
+
+    file.touch()  # a folder that cannot be written is named by the system's own error
+    table = Table("exported", "", (), tuple(Column(name, kind, "") for name, kind in types.items()))
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        db = Transaction(connection)
+        db.execute(table.ddl)
+        db.insert(table, rows)
+        try:
+            db.execute("COPY exported TO ? (FORMAT parquet, USE_TMP_FILE false)", str(file))
+        except duckdb.IOException as error:
+            raise OSError(errno.EIO, str(error).rpartition(": ")[2]) from error
+
+
+_WRITERS: dict[str, Callable[[Path, dict[str, str], list[Row]], None]] = {
+    "csv": _write_csv,
+    "parquet": _write_parquet,
+}
