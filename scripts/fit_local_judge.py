@@ -35,7 +35,7 @@ CROSS_LANGUAGE = "wice-chinese-statements"
 # CiteCheck does not tell partial support from none, so it serves only the strict regression.
 PLAN = {
     local.OVERLAP: {
-        "lenient": (["coverage", "neighbours", "figures_found", "length"], ["wice", "factcheck"]),
+        "lenient": (["coverage", "neighbours", "length"], ["wice", "factcheck"]),
         "strict": (
             ["coverage", "weaker_end", "name_absent", "pair_share", "pair_coverage"],
             ["wice", "citecheck", "factcheck"],
@@ -208,13 +208,17 @@ def show_passages(data: Path) -> None:
     sent = sum(len(merged_passages(statements, page)) for statements, page, _ in calls)
     whole = sum(len(page) for _, page, _ in calls)
     print(f"runs/dls: {sent / whole:.1%} of {whole:,} characters sent in {len(calls)} calls")
-    shares = []
+    shares, sent, whole = [], 0, 0
     for record in read_records(data / "labels" / "wice.jsonl", expect=["page"]):
         page, marked = record.fields["page"], list(filter(None, record.fields["evidence_lines"]))
         if len(page) > 6000 and marked:
             lines, kept = page.split("\n"), merged_passages([record.fields["statement"]], page)
             shares.append(max(mean(lines[at].strip() in kept for at in one) for one in marked))
-    print(f"wice: {mean(shares):.1%} of the marked lines kept whole, on {len(shares)} long pages")
+            sent, whole = sent + len(kept), whole + len(page)
+    print(
+        f"wice: {mean(shares):.1%} of the marked lines kept whole, in {sent / whole:.1%} of the "
+        f"characters of {len(shares)} long pages"
+    )
 
 
 def show_speed(data: Path, wice: list[Example]) -> None:

@@ -40,13 +40,15 @@ def read_labelled(path: Path) -> list[LabelledLine]:
     lines = [_labelled(record, path) for record in read_records(path, expect=_FIELDS)]
     if not lines:
         raise InputError.at(path, None, "there are no labelled lines")
+    if not any(line.page for line in lines):
+        raise InputError.at(path, None, "`page` is empty on every line; it holds the page's text")
     return lines
 
 
 def _labelled(record: Record, path: Path) -> LabelledLine:
     for name in _FIELDS:
         value = record.fields.get(name)
-        if value is None or (isinstance(value, str) and not value.strip()):
+        if value is None or (name != "page" and not str(value).strip()):
             cause = f"`{name}` is missing or empty; each line needs statement, page and label"
             raise InputError.at(path, record.line, cause)
         if name != "label" and not isinstance(value, str):
@@ -68,9 +70,14 @@ def measure(
     """A judge's agreement with the lines' labels, with 95% intervals.
 
     `n` counts all lines; the rates leave out the `pending` ones. `unknown` counts as not
-    supported. With `strict`, so does partial support, on both sides.
+    supported. With `strict`, so does partial support, on both sides, and a line is pending
+    where the judge could not tell partial support from full.
     """
-    judged = [(line, label) for line, label in zip(lines, labels, strict=True) if label.verdict]
+    judged = [
+        (line, label)
+        for line, label in zip(lines, labels, strict=True)
+        if label.verdict and not (strict and label.verdict == "supported" and label.partial is None)
+    ]
     truth = np.array([line.is_supported(strict) for line, _ in judged], dtype=bool)
     said = np.array(
         [label.verdict == "supported" and not (strict and label.partial) for _, label in judged],

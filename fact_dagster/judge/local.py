@@ -109,7 +109,7 @@ def decide(finding: Finding, weights: Weights, method: str) -> Label:
     figures = finding.figures
     reason = None
     if finding.partly_denied:
-        reason = "The closest sentence on the page differs by a negation."
+        reason = "The closest sentence on the page differs by a negation or a reversed trend."
     elif figures.elsewhere:
         reason = f"The page has {', '.join(figures.elsewhere)} only beside other matters."
     if finding.rules_out_full_support:

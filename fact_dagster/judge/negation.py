@@ -17,14 +17,28 @@ _OTHER_DENIAL = re.compile(
     r"|few|free|absen\w+|avoid\w*|prevent\w*|yet|instead|rather|un[a-z]{4,}|non\w*|im?possible)\b"
     r"|[不无非未否]|避免|禁止|缺|难以|切[勿忌]"
 )
+_MOVEMENT = re.compile(
+    r"(?P<up>\b(?:increas(?:e[sd]?|ing)|rose|ris(?:e[sn]?|ing)|grew|grow(?:s|n|ing|th)?"
+    r"|rais(?:e[sd]?|ing)|climbed|higher)\b|增[长加]|上[升涨]|提[高升])"
+    r"|(?P<down>\b(?:(?:decreas|declin|reduc)(?:e[sd]?|ing)|fell|fall(?:s|en|ing)|drop(?:s|ped)?"
+    r"|shr[aiu]nks?|lower(?:s|ed)?)\b|减少|下[降跌滑]|降低)"
+)
 _CLAUSE_END = re.compile(r"[,;:.!?()，；：。！？]| (?:but|and|while|although|because|if|unless) ")
 _REACH = 40
 _MOST_NEGATORS = 10
 
 
 def contradicts(statement: str, sentence: str) -> bool:
-    """Whether one of two folded, lower-case texts denies words that the other asserts."""
+    """Whether one of two folded, lower-case texts denies or reverses what the other asserts."""
+    if {_direction(statement), _direction(sentence)} == {"up", "down"}:
+        return not (_NEGATOR.search(statement) or _NEGATOR.search(sentence))
     return _denies(statement, sentence) or _denies(sentence, statement)
+
+
+def _direction(text: str) -> str | None:
+    """Which way a text says that something moved, if it names only one way."""
+    ways = {match.lastgroup for match in _MOVEMENT.finditer(text)}
+    return ways.pop() if len(ways) == 1 else None
 
 
 def _denies(text: str, other: str) -> bool:

@@ -11,7 +11,7 @@ from fact_dagster.judge.details import FigureCheck, PageFigures, absent_names
 from fact_dagster.judge.negation import contradicts
 from fact_dagster.text.folding import Folded
 from fact_dagster.text.page_index import PageIndex, held_weight, rarity, widened
-from fact_dagster.text.words import Term, distinct_terms
+from fact_dagster.text.words import Term, distinct_terms, may_be_name
 
 _EVIDENCE_LENGTH = 600
 _NEAR_SENTENCES = 12
@@ -51,8 +51,10 @@ def measure_overlap(statement: str, index: PageIndex, figures: PageFigures) -> F
     coverage = float(in_best_two + in_best_seven + in_three.mean(axis=0).max()) / 3
 
     check = figures.check(statement, _near(by_sentence, best, second))
+    # A figure that is found counts as one more term that the page repeats.
+    coverage = (coverage * len(terms) + check.found) / (len(terms) + check.found)
     lacked = [term for term, found in zip(terms, on_page, strict=True) if not found]
-    names = absent_names(statement, [term for term in lacked if term.is_name], index)
+    names = absent_names(statement, [term for term in lacked if may_be_name(term)], index)
     pair_share = sum(term.is_pair for term in terms) / len(terms)
     third = max(1, len(terms) // 3)
     features = {
@@ -62,7 +64,6 @@ def measure_overlap(statement: str, index: PageIndex, figures: PageFigures) -> F
         else coverage,
         "weaker_end": float(min(on_page[:third].mean(), on_page[-third:].mean())),
         "length": math.log(len(terms) * (1 - pair_share / 2)),
-        "figures_found": math.log1p(check.found),
         # Character pairs break more easily than words, so they get a slope of their own.
         "pair_share": pair_share,
         "pair_coverage": pair_share * coverage,
@@ -89,8 +90,9 @@ def _near(by_sentence: NDArray[np.float64], *picked: int) -> list[int]:
 
 def _is_contradicted(statement: str, held: NDArray[np.bool_], index: PageIndex) -> bool:
     """Only when every sentence that all but repeats the statement says the opposite."""
-    shares = held.mean(axis=0)
-    repeats = np.flatnonzero(shares >= max(_REPEATS, shares.max() - 0.1))[:_NEAR_SENTENCES]
+    counts = held.sum(axis=0)
+    needed = max(2, min(_REPEATS * len(held), len(held) - 1), counts.max() - len(held) / 10)
+    repeats = np.flatnonzero(counts >= needed)[:_NEAR_SENTENCES]
     text = Folded(statement).text.lower() if len(repeats) else ""
     sentences = [index.text[slice(*index.sentences[at])] for at in repeats]
     return bool(sentences) and all(contradicts(text, sentence) for sentence in sentences)

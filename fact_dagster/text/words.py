@@ -28,6 +28,7 @@ _ENDING = re.compile(
     r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<![su])s|e|y)$|(?<=\w{4})(?:ations?|ions?|ments?|ers?|ly|al)$"
 )
 _SHORT_ENDINGS = re.compile(r"(?:s|es|e|ed|d|y|ies|ied|.?ing|.ed)?(?![a-z])")
+_COMMON_ENDING = re.compile(r"(?:[^aiu]s|ing|ed|ly|ty|ion|al|ive|ent|nce|ic|ous|ue|th)$")
 _DIGITS = re.compile(r"[0-9]{1,12}(?:[.,][0-9]{1,6}){0,4}")
 _STEM_LENGTH = 6
 _MOST_TERMS = 400
@@ -102,6 +103,11 @@ def _all_terms(statement: str) -> list[Term]:
 def _opens_name(word: Term, name: Term) -> bool:
     """A capital at the start of a sentence shows a name only when another follows: Marie Curie."""
     return word.text.istitle() and name.text.istitle() and word.end + 1 == name.start
+
+
+def may_be_name(term: Term) -> bool:
+    """A name, or a sentence's first word unless it ends as common words do."""
+    return term.is_name or (term.text.istitle() and not _COMMON_ENDING.search(term.text[-5:]))
 
 
 def stem(word: str) -> str:

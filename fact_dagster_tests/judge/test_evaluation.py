@@ -43,10 +43,21 @@ def test_a_bad_line_is_named(change, cause):
         read_labelled(Path("a.jsonl"))
 
 
-def test_a_file_without_lines_is_refused():
-    Path("a.csv").write_text("statement,page,label\n")
+@pytest.mark.parametrize("rows", ["", "It is red.,,supported\n"])
+def test_a_file_without_lines_or_without_pages_is_refused(rows):
+    Path("a.csv").write_text(f"statement,page,label\n{rows}")
     with pytest.raises(InputError, match=r"a\.csv"):
         read_labelled(Path("a.csv"))
+
+
+def test_one_blank_page_is_a_fair_line():
+    Path("a.jsonl").write_text(f"{json.dumps(GOOD)}\n{json.dumps(GOOD | {'page': ''})}\n")
+    assert [line.page for line in read_labelled(Path("a.jsonl"))] == [GOOD["page"], ""]
+
+
+def test_strict_does_not_guess_for_a_judge_that_cannot_tell_partial_support():
+    result = measure(lines_of("supported"), [Label("supported")], True)
+    assert (result["pending"], result["support_agreement"]) == (1, None)
 
 
 def test_rates_on_a_worked_example():

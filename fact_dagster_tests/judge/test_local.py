@@ -39,6 +39,7 @@ def support(statement, page):
         (BRIDGE, "Opened in 1987, the Varn bridge is carrying 1,230,000 cars every year."),
         ("Water boils.", "Water boils."),
         ("Cats are mammals.", "Like dogs, cats are mammals."),
+        ("Solar capacity rose.", "Solar capacity rose while coal output fell."),
         ("42%", "The answer was 42%."),
         ("The drug does not cause drowsiness.", "In trials the drug didn't cause drowsiness."),
         ("The drug cures colds.", "The drug not only cures colds but prevents them."),
@@ -67,6 +68,9 @@ def test_a_page_that_states_the_claim_supports_it_fully(statement, page):
         ("The drug causes drowsiness.", "The drug does not cause drowsiness."),
         ("The drug never causes drowsiness.", "The drug causes drowsiness."),
         ("The merger was approved.", "The merger wasn’t approved."),
+        ("Solar capacity rose in 2023.", "Solar capacity fell in 2023."),
+        ("该公司去年的海外销售收入增长。", "该公司去年的海外销售收入下降。"),
+        ("The Varn bridge opened in 1987.", "A famous painter died in 1987."),
         ("该药物会引起嗜睡。", "该药物不会引起嗜睡。"),
         ("该药物已经纳入国家医保药品目录。", "该药物尚未纳入国家医保药品目录。"),
     ],
@@ -107,6 +111,17 @@ def test_a_figure_that_is_about_something_else_is_partial_but_not_missing(statem
 def test_missing_names_are_listed_whole():
     statement = "Ada Quill opened the Varn bridge in May 1987 for $3 million, with an X200 crane."
     assert set(label(statement, PAGE).missing) == {"Ada Quill", "May", "$3 million", "X200"}
+
+
+def test_a_first_word_is_listed_unless_it_looks_common():
+    page = "Borex bought the Varn bridge."
+    assert label("Quillco bought the Varn bridge.", page).missing == ("Quillco",)
+    assert label("Investors bought the Varn bridge.", page).missing == ()
+
+
+def test_matching_figures_carry_a_paraphrase():
+    page = "Borex delivered 1,808,581 vehicles in 2023."
+    assert label("Borex sold 1.8 million cars in 2023.", page).verdict == "supported"
 
 
 def test_evidence_is_the_pages_own_passage():
