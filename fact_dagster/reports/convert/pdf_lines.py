@@ -25,6 +25,8 @@ def lines_of(fragments: Sequence[Fragment]) -> list[Fragment]:
     for fragment in fragments:
         if lines and side_by_side(lines[-1], fragment):
             lines[-1].runs += [Run(" "), *fragment.runs]
+            if fragment.right - fragment.left > lines[-1].right - lines[-1].left:
+                lines[-1].size = fragment.size  # a bullet may have another
             lines[-1].right = fragment.right
         else:
             lines.append(replace(fragment, runs=list(fragment.runs)))
