@@ -17,6 +17,7 @@ from fact_dagster.model import Span
 _LONGEST_CONTEXT = 200
 _MOST_GATHERED = 60  # rows or items that one citation can vouch for
 _MOST_STATEMENTS = 8
+_WIDEST_LOOSE_ROW = 6
 _WHOLE_CLAIM = 12  # words; a shorter list item is read with the line that introduces it
 _WHOLE_FRAGMENT = 20  # the same, for an item that is no full sentence
 _PHRASE = 5  # words; anything shorter needs its heading too
@@ -136,12 +137,27 @@ class Claims:
             context.insert(0, self._name(lead_in, 0))
             words += count_words(context[0]) or 1
             block, lead_in, introduced = lead_in, self._lead[lead_in], True
+        if line.depth == 0 and is_title and not introduced and (cells := self._cells_above(block)):
+            return [replace(statement, text=_listed([*cells, _labelled(*context, text)]))]
         heading = self._heading[block]
         needs_subject = is_fragment or (line.depth > 0 and label is not None)
         least = _PHRASE if not needs_subject else _WHOLE_CLAIM if introduced else enough
         if heading is not None and words < least and line.kind != "heading":
             context.insert(0, self._name(heading, 0))
         return [replace(statement, text=_labelled(*context, text))]
+
+    def _cells_above(self, block: int) -> list[str]:
+        """Text copied from a table has a paragraph for each cell: these are the row's others."""
+        cells: list[str] = []
+        for above in range(block - 1, max(-1, block - _WIDEST_LOOSE_ROW), -1):
+            line, prose = self._blocks[above].line, self._blocks[above].parts[0]
+            is_cell = line.kind == "text" and not line.depth and len(prose.text) < _LONGEST_CONTEXT
+            if not is_cell or prose.text.endswith((".", "。")) or (prose.anchors and cells):
+                break
+            if prose.anchors and count_words(prose.text) < _PHRASE:
+                break  # most likely the source that closes the row before
+            cells.insert(0, tidy(prose.text))
+        return cells
 
     def _introduces(self, lead: int, block: int) -> bool:
         text = self._blocks[lead].parts[0].text[-_LONGEST_CONTEXT:].rstrip()

@@ -107,7 +107,7 @@ class Passage:
 
 def tidy(text: str) -> str:
     """Without the spaces and commas that cutting out the citations left behind."""
-    text = _DOUBLED.sub("", " ".join(text.split()))
+    text = _DOUBLED.sub("", " ".join(text.split())).replace("(, ", "(")
     return _STRAY_START.sub("", text).rstrip(" ,;，；、—")
 
 

@@ -159,6 +159,7 @@ def test_bare_numbers_inside_a_sentence():
             "Port: North; Depth: 14 m",
         ),
         ("| Port | Depth |\n|-|-|\n| North [1] | 14 m |", "Port: North; Depth: 14 m"),
+        ("Ports differ.\n\nNorth\n\n14 m\n\nLee 2020 [1]", "North; 14 m; Lee 2020"),
         ("大坝于一九六二年\n建成[来源1]。", "大坝于一九六二年建成。"),
     ],
 )
