@@ -1,6 +1,6 @@
 import sys
 
-from fact_dagster.cli import main
+from fact_dagster.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -42,7 +42,7 @@ def run(
     from fact_dagster.store.home import Home
 
     options = Options(
-        files=tuple(map(os.fspath, files)),
+        files=tuple(os.fspath(file) for file in files),
         system=system,
         append=append,
         tasks=os.fspath(tasks) if tasks else None,

@@ -21,7 +21,7 @@ def frame_type(table: Table) -> dg.DagsterType:
     return made
 
 
-def _pandas_column(column: Column) -> PandasColumn:
+def _pandas_column(column: Column) -> object:
     nulls = {"ignore_missing_vals": True} if column.nullable else {"non_nullable": True}
     bounds = {"min_value": column.minimum, "max_value": column.maximum}
     bounds = {name: bound for name, bound in bounds.items() if bound is not None}

@@ -42,7 +42,7 @@ def download_job(
             options = replace(addition.options, offline=reach.offline)
             dg.materialize(
                 steps,
-                # Released verdicts are scored at once. Fetching the others' pages is the user's call.
+                # Released verdicts are scored at once. The others wait for the user.
                 selection=None if addition.has_verdicts else [READ.name],
                 partition_key=addition.window,
                 instance=context.instance,

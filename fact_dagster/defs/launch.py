@@ -16,6 +16,7 @@ from fact_dagster.options import Options
 from fact_dagster.pipeline.intake import Intake
 from fact_dagster.pipeline.observer import Observer
 from fact_dagster.store.home import Home
+from fact_dagster.store.record_tables import CHECK_FAILURES
 
 
 def launch_job(
@@ -42,8 +43,11 @@ def launch_job(
             if isinstance(cause, sqlite3.OperationalError):
                 raise home.explain(cause) from error
             cause = cause.__cause__
-        if isinstance(error, dg.DagsterError) and "blocking" in str(error):
-            raise FactError(f"{error}. The table check_failures names the rows.") from error
+        with home.reading() as db:
+            blocked = db.select(CHECK_FAILURES, (), window=window, blocking=True) if window else []
+        if blocked and isinstance(error, dg.DagsterError):
+            name, examples = blocked[0]["check_name"], blocked[0]["examples"]
+            raise FactError(f"The blocking check {name} failed: {examples[0]}") from error
         raise
 
 

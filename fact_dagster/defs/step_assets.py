@@ -1,6 +1,7 @@
 """The five steps as assets, each with its checks."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 import pandas as pd
@@ -70,7 +71,7 @@ def check_spec(asset: str, check: Check) -> dg.AssetCheckSpec:
 def check_result(check: Check, failures: list[Row]) -> dg.AssetCheckResult:
     """From the check's rows of `check_failures`."""
     examples = [example for failure in failures for example in failure["examples"]]
-    metadata: dict[str, dg.MetadataValue[object]] = {
+    metadata: dict[str, Any] = {
         "failing rows": dg.MetadataValue.int(sum(failure["failures"] for failure in failures))
     }
     if examples:

@@ -1,6 +1,7 @@
 """What the UI shows of each materialization, beside its row count."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from fact_dagster.model import PAGE_STATUSES, VERDICTS
 from fact_dagster.pipeline.run import Run
 from fact_dagster.store import steps
 
-Metadata = dict[str, object]
+Metadata = dict[str, Any]
 
 
 def _reports(run: Run, frame: pd.DataFrame) -> Metadata:

@@ -36,7 +36,8 @@ def download(home: Home, reach: Options, observer: Observer) -> Downloaded:
         observer.say(f"{system}: {problem}")
     additions = []
     for printed in paper_systems():
-        if (system := printed.release_name) not in got.reports or system is None:
+        system = printed.release_name or ""
+        if system not in got.reports:
             continue
         file = got.reports[system]
         if (printed.window, system) in present:

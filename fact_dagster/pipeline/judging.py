@@ -133,8 +133,9 @@ def _pairs(run: Run, systems: list[str], engine: str) -> list[Row]:
     """Each with its page; `key` is None where the page is not usable."""
     with run.home.reading() as db:
         pairs = db.rows(
-            'SELECT "window", system, task_id, pair_id, position, statement, status, reason, text_id '
-            'FROM extracted_pairs JOIN fetched_pages USING ("window", system, task_id, url) '
+            'SELECT "window", system, task_id, pair_id, position, statement, status, '
+            "reason, text_id FROM extracted_pairs "
+            'JOIN fetched_pages USING ("window", system, task_id, url) '
             f'WHERE "window" = ? AND system {AMONG} ORDER BY system, task_id, position',
             run.window.name,
             among(systems),

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fact_dagster.environment import environment
 from fact_dagster.llm import Budget
@@ -46,7 +46,7 @@ class Run:
     def concurrency(self) -> int:
         return self.options.concurrency or DEFAULT_CONCURRENCY
 
-    def scope(self, systems: Iterable[str] | None = None) -> dict[str, object]:
+    def scope(self, systems: Iterable[str] | None = None) -> dict[str, Any]:
         """What to match in the store: these systems, or all that the run covers."""
         return {
             "window": self.window.name,

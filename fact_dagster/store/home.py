@@ -5,29 +5,15 @@ import hashlib
 import os
 import re
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fact_dagster.environment import environment
 from fact_dagster.errors import InputError, StoreError
-from fact_dagster.store import migrations
+from fact_dagster.store import connections, migrations
 from fact_dagster.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-_SECONDS_FOR_OTHER_PROGRAMS = 5.0
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "memory_limit": "600MB",
-    "threads": 2,
-}
-# Each close rewrites the last row group, so small ones keep the cost of a save level.
-_WRITE_OPTIONS = "ROW_GROUP_SIZE 2048"
 
 
 @dataclass(frozen=True)
@@ -59,9 +45,7 @@ class Home:
             with self.writing() as db:
                 yield db
             return
-        import duckdb
-
-        with duckdb.connect(config=_SETTINGS) as connection:
+        with connections.in_memory() as connection:
             db = Transaction(connection)
             migrations.migrate(db, 0)
             yield db
@@ -131,7 +115,7 @@ class Home:
             return StoreError(
                 f"{self.path} is read-only. Make it writable, or choose another home."
             )
-        if _is_held(error):
+        if connections.is_held(error):
             holder = re.search(r"held in (.+?\(PID \d+\))", said)
             return StoreError(
                 f"{self.database} is open in another program{f', {holder[1]}' if holder else ''}. "
@@ -141,8 +125,6 @@ class Home:
 
     @contextmanager
     def _connected(self, read_only: bool) -> Iterator[Transaction]:
-        import duckdb
-
         with ExitStack() as stack:
             try:
                 stack.enter_context(self.lock("store"))
@@ -154,47 +136,15 @@ class Home:
             try:
                 if not read_only and not self.database.exists():
                     self._create()
-                with duckdb.connect(config=_SETTINGS) as connection:
-                    _attach(connection, self.database, "READ_ONLY" if read_only else _WRITE_OPTIONS)
+                with connections.attached(self.database, read_only) as connection:
                     yield Transaction(connection)
-            except (
-                duckdb.IOException,
-                duckdb.TransactionException,
-                duckdb.FatalException,
-                duckdb.SerializationException,
-            ) as error:
+            except connections.FILE_ERRORS as error:
                 raise self.explain(error) from error
 
     def _create(self) -> None:
         """Under another name first: a file that a crash cut short would never open again."""
-        import duckdb
-
         part = self.path / "fact.duckdb.part"
         part.unlink(missing_ok=True)
-        with duckdb.connect(config=_SETTINGS) as connection:
-            _attach(connection, part, _WRITE_OPTIONS)
+        with connections.attached(part, read_only=False):
+            pass
         part.replace(self.database)
-
-
-def _is_held(error: Exception) -> bool:
-    return bool(re.search("Could not set lock|file handle conflict|another process", str(error)))
-
-
-def _attach(connection: "DuckDBPyConnection", file: Path, options: str) -> None:
-    import duckdb
-
-    literal = str(file).replace("'", "''")  # ATTACH takes no parameter
-    deadline = time.monotonic() + _SECONDS_FOR_OTHER_PROGRAMS
-    while True:
-        try:
-            connection.execute(
-                f"ATTACH '{literal}' AS fact (TYPE duckdb, {options}); USE fact; "
-                f"SET temp_directory = '{literal}.tmp'"
-            )
-            return
-        except duckdb.Error as error:
-            if not _is_held(error):
-                raise
-            if time.monotonic() > deadline:
-                raise duckdb.IOException(str(error)) from error
-            time.sleep(0.1)

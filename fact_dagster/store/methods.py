@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from typing import Any
 
 from fact_dagster.method import Method
 from fact_dagster.store.record_tables import METHODS
@@ -10,15 +11,14 @@ from fact_dagster.store.transaction import Transaction
 
 def load_methods(db: Transaction, **match: object) -> dict[tuple[str, str], Method]:
     """By (window, system)."""
-    return {
-        (row["window"], row["system"]): Method(
-            **{
-                k: tuple(v) if isinstance(v, list) else v
-                for k, v in json.loads(row["method"]).items()
-            }
-        )
-        for row in db.select(METHODS, (), **match)
-    }
+    rows = db.select(METHODS, (), **match)
+    return {(row["window"], row["system"]): _method_of(json.loads(row["method"])) for row in rows}
+
+
+def _method_of(saved: dict[str, Any]) -> Method:
+    for name in ("allow_hosts", "expected_tasks"):
+        saved[name] = tuple(saved[name])
+    return Method(**saved)
 
 
 def save_method(db: Transaction, window: str, system: str, method: Method) -> None:

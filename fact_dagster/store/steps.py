@@ -174,7 +174,8 @@ def mark_stale_scores(db: Transaction, window: str, system: str) -> None:
         stale = state.why_stale(window, system, SCORE, score["judge"]) is not None
         if stale != score["stale"]:
             db.execute(
-                'UPDATE system_scores SET stale = ? WHERE "window" = ? AND system = ? AND judge = ?',
+                "UPDATE system_scores SET stale = ? "
+                'WHERE "window" = ? AND system = ? AND judge = ?',
                 *(stale, window, system, score["judge"]),
             )
 

@@ -1,0 +1,29 @@
+from fact_dagster_tests.harness import fact, query
+from fact_dagster_tests.small_world import AGENTS, SEARCH_LLMS
+from fact_dagster_tests.stand_ins import release
+
+
+def test_download_fills_the_windows_and_says_what_it_lacks(monkeypatch):
+    with release.Release() as server:
+        for name, value in (server.env | {"FACT_BACKOFF": "0.001"}).items():
+            monkeypatch.setenv(name, value)
+        assert "offline" in fact("download", "--offline", status=1).err
+        assert server.requests == []
+
+        whole = server.pages["/files/grok-deeper-search"]
+        server.pages["/files/grok-deeper-search"] = release.LFS_POINTER
+        said = fact("download", status=3).err
+        assert "LFS" in said
+        assert "12 of the paper's systems: Grok Deeper Search, Claude-3.5-Sonnet" in said
+
+        server.pages["/files/grok-deeper-search"] = whole
+        assert "already" in fact("download").err
+    rows = query(
+        'SELECT "window", count(*) AS n, min(topic) FROM raw_reports GROUP BY 1 ORDER BY 1'
+    )
+    assert [tuple(r.values()) for r in rows] == [
+        (AGENTS, 400, "Bridges"),
+        (SEARCH_LLMS, 100, "Bridges"),
+    ]
+    [score] = fact("scores", "--json").json
+    assert (score["system"], score["judge"], score["c_acc"]) == (release.CLAUDE, "recorded", 1)

@@ -1,0 +1,28 @@
+import inspect
+from dataclasses import fields
+
+import pytest
+
+import fact_dagster
+from fact_dagster.options import Options
+from fact_dagster_tests.harness import fact
+from fact_dagster_tests.small_world import offline_system
+
+
+def test_the_public_names():
+    assert fact_dagster.__all__ == ["FactError", "InputError", "extract_pairs", "run", "scores"]
+
+
+def test_python_offers_every_choice_of_a_run():
+    offered = set(inspect.signature(fact_dagster.run).parameters)
+    assert {option.name for option in fields(Options)} - offered == {"online", "allow_host"}
+
+
+def test_python_gives_the_rows_that_the_command_line_prints(tmp_path):
+    file, _, pages, _ = offline_system(tmp_path)
+    [score] = fact_dagster.run(file, pages=pages, offline=True)
+    assert score["c_acc"] == 0.75
+    assert [score] == fact_dagster.scores(window="un") == fact("scores", "--json").json
+    assert fact_dagster.extract_pairs(file) == fact("extract", file, "--json").json
+    with pytest.raises(fact_dagster.InputError, match=r"gone\.md"):
+        fact_dagster.run("gone.md")
