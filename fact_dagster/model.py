@@ -41,11 +41,21 @@ class Annotation:
 
 
 @dataclass(frozen=True)
+class Unresolved:
+    """A marker that leads to no URL."""
+
+    statement: str
+    cited_as: str
+    place: Span
+
+
+@dataclass(frozen=True)
 class RecordedPair:
     statement: str
     url: str  # as recorded, so possibly empty
     verdict: Verdict | None = None
     error: str | None = None  # why the recorded judge gave no verdict
+    partial: bool | None = None  # only our own exports record it
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,8 @@ class Recorded:
     stage: Stage
     pairs: tuple[RecordedPair, ...] = ()
     pages: Mapping[str, str] = field(default_factory=dict)  # text by URL, as recorded
+    unresolved: tuple[Unresolved, ...] = ()  # only our own exports record them
+    failure: str | None = None  # why the recorded extractor gave no answer
 
 
 @dataclass(frozen=True)
@@ -77,15 +89,6 @@ class Pair:
     cited_as: str
     places: tuple[Span, ...] = ()  # wherever the report makes this statement with this citation
     flag: str | None = None  # why the pair is doubtful
-
-
-@dataclass(frozen=True)
-class Unresolved:
-    """A marker that leads to no URL."""
-
-    statement: str
-    cited_as: str
-    place: Span
 
 
 @dataclass(frozen=True)

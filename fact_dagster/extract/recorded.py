@@ -1,5 +1,7 @@
 """The pairs that a release stage file carries."""
 
+from dataclasses import replace
+
 from fact_dagster.extract.locate import locate_pairs
 from fact_dagster.model import Estimate, Extraction, Pair, Report
 
@@ -8,8 +10,11 @@ class RecordedExtractor:
     """One pair for each recorded one, as it stands: duplicates and empty URLs stay."""
 
     def extract(self, report: Report) -> Extraction:
-        recorded = report.recorded.pairs if report.recorded else ()
-        return locate_pairs(report, [Pair(p.statement, p.url, p.url) for p in recorded])
+        recorded = report.recorded
+        if recorded is None or recorded.failure:
+            return Extraction(failure=recorded.failure if recorded else "it has no recorded pairs")
+        found = locate_pairs(report, [Pair(p.statement, p.url, p.url) for p in recorded.pairs])
+        return replace(found, unresolved=recorded.unresolved)
 
     def estimate(self, report: Report) -> Estimate:
         return Estimate()

@@ -10,7 +10,7 @@ from fact_dagster.errors import InputError
 from fact_dagster.model import Report, Task
 from fact_dagster.options import Options
 from fact_dagster.reference import UNDATED, paper_system
-from fact_dagster.reports import read_pages, read_reports, read_tasks
+from fact_dagster.reports import ReportSet, read_pages, read_reports, read_tasks
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.store.windows import find_window
@@ -29,6 +29,7 @@ class Intake:
     pages: Mapping[str, str] | None = None
     prompts: Mapping[str, str] | None = None
     collected: date | None = None
+    notes: tuple[str, ...] = ()  # such as the files that were passed over
 
     @property
     def files(self) -> list[str]:
@@ -47,9 +48,11 @@ def read_intake(options: Options) -> Intake:
         from fact_dagster.llm import read_prompts
 
         prompts = read_prompts(Path(options.prompts))
+    sets = [found for file in dict.fromkeys(options.files) for found in read_reports(Path(file))]
     return Intake(
         collected=parse_date(options.collected) if options.collected else None,
-        reports=_reports_by_system(options),
+        reports=_reports_by_system(sets, options.system),
+        notes=tuple(note for found in sets for note in found.notes),
         tasks=read_tasks(Path(options.tasks)) if options.tasks else None,
         pages=read_pages(Path(options.pages)) if options.pages else None,
         prompts=prompts,
@@ -89,19 +92,15 @@ def _default_window(system: str, reports: tuple[Report, ...]) -> str:
     return UNDATED
 
 
-def _reports_by_system(options: Options) -> dict[str, tuple[Report, ...]]:
+def _reports_by_system(sets: list[ReportSet], name: str | None) -> dict[str, tuple[Report, ...]]:
     systems: dict[str, dict[str, Report]] = {}
-    for file in dict.fromkeys(options.files):
-        for found in read_reports(Path(file)):
-            reports = systems.setdefault(storable(options.system or found.system), {})
-            for report in found.reports:
-                if first := reports.get(report.task_id):
-                    raise InputError.at(
-                        report.file,
-                        report.line,
-                        f"task {report.task_id} has a report already, in {first.file}",
-                    )
-                reports[report.task_id] = report
+    for found in sets:
+        reports = systems.setdefault(storable(name or found.system), {})
+        for report in found.reports:
+            if first := reports.get(report.task_id):
+                cause = f"task {report.task_id} has a report already, in {first.file}"
+                raise InputError.at(report.file, report.line, cause)
+            reports[report.task_id] = report
     return {system: tuple(reports.values()) for system, reports in systems.items()}
 
 

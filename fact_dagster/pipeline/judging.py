@@ -11,7 +11,7 @@ from fact_dagster.pipeline.run import Run
 from fact_dagster.pipeline.saver import Saver
 from fact_dagster.store.pages import stream_texts
 from fact_dagster.store.record_tables import KNOWN_VERDICTS
-from fact_dagster.store.reports import recorded_pairs
+from fact_dagster.store.reports import recorded_of
 from fact_dagster.store.schema import Row
 from fact_dagster.store.step_tables import JUDGE_LABELS, RAW_REPORTS
 from fact_dagster.store.steps import JUDGE, Freshness, Result
@@ -119,12 +119,12 @@ def _has_own_verdicts(run: Run, system: str, method: Method) -> bool:
 def _recorded(run: Run, system: str) -> Result:
     with run.home.reading() as db:
         reports = db.select(RAW_REPORTS, ["task_id", "recorded_pairs"], **run.scope([system]))
-    carried = {report["task_id"]: recorded_pairs(report) for report in reports}
+    carried = {r["task_id"]: recorded.pairs for r in reports if (recorded := recorded_of(r))}
     rows = []
     for pair in _pairs(run, [system], ""):
-        recorded = carried[pair["task_id"]][pair["position"]]
-        reason = None if recorded.verdict else recorded.error or "no verdict was recorded"
-        label = asdict(Label(recorded.verdict, reason=reason)) | {"judged_in": run.run_id}
+        said = carried[pair["task_id"]][pair["position"]]
+        reason = None if said.verdict else said.error or "no verdict was recorded"
+        label = asdict(Label(said.verdict, said.partial, reason=reason)) | {"judged_in": run.run_id}
         rows.append(_label_row(pair, RECORDED, label))
     return Result(system, {JUDGE_LABELS: rows}, judge=RECORDED)
 

@@ -117,6 +117,6 @@ def open_run(
                     for system, method in methods.items():
                         save_method(db, found.name, system, method)
                         mark_stale_scores(db, found.name, system)
-            if options.preset:
-                observer.say(PRESET_NOTE)
+            for note in (*intake.notes, *([PRESET_NOTE] if options.preset else [])):
+                observer.say(note)
             yield Run(home, found, run_id, options, intake, methods, observer, budget, env, workers)

@@ -35,9 +35,8 @@ def _score(run: Run, system: str, method: Method, judge: str) -> Row:
         call_ids = [call_id for row in (*reports, *labels) for call_id in row["call_ids"]]
         calls = db.select(MODEL_CALLS, ["input_tokens", "output_tokens"], call_id=call_ids)
     tasks = list(rates.tally_tasks(reports, labels).values())
-    can_tell_partial = judge != RECORDED and all(
-        label["partial"] is not None for label in labels if label["verdict"] == "supported"
-    )
+    told = [label["partial"] is not None for label in labels if label["verdict"] == "supported"]
+    can_tell_partial = all(told) and (bool(told) or judge != RECORDED)
     present = {report["task_id"] for report in reports}
     missing = [task_id for task_id in method.expected_tasks if task_id not in present]
     statuses = Counter(status for _, status in {(page["url"], page["status"]) for page in pages})

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fact_dagster.errors import InputError
 from fact_dagster.files import Record, split_name
-from fact_dagster.model import STAGES, VERDICTS, Recorded, RecordedPair, Stage
+from fact_dagster.model import STAGES, VERDICTS, Recorded, RecordedPair, Span, Stage, Unresolved
 from fact_dagster.reports.fields import missing_field
 from fact_dagster.text.safe import one_line
 
@@ -41,6 +42,28 @@ def _stages_shown(fields: Mapping[str, Any]) -> Iterator[Stage]:
 
 
 def recorded_in(record: Record, stage: Stage, path: Path) -> Recorded:
+    # Words in place of the list say why there is none.
+    if isinstance(failure := record.fields.get("citations"), str) and failure.strip():
+        return Recorded(stage, failure=one_line(failure, 300))
+    return replace(_pairs_and_pages(record, stage, path), unresolved=_unresolved(record, path))
+
+
+def _unresolved(record: Record, path: Path) -> tuple[Unresolved, ...]:
+    try:
+        return tuple(
+            Unresolved(
+                str(marker["statement"]),
+                str(marker["cited_as"]),
+                Span(int(marker["span_start"]), int(marker["span_end"])),
+            )
+            for marker in map(_folded, record.fields.get("unresolved_markers") or ())
+        )
+    except (KeyError, TypeError, ValueError):
+        cause = "'unresolved_markers' is not as `fact export` wrote it"
+        raise InputError.at(path, record.line, cause) from None
+
+
+def _pairs_and_pages(record: Record, stage: Stage, path: Path) -> Recorded:
     by_url = record.fields.get("citations_deduped")
     if by_url is None:
         return Recorded(stage, tuple(_extracted_pairs(record, stage, path)))
@@ -80,13 +103,18 @@ def _extracted_pairs(record: Record, stage: Stage, path: Path) -> Iterator[Recor
 
 def _judged_pairs(url: str, facts: list[str], entry: Mapping[str, Any]) -> Iterator[RecordedPair]:
     results = _results_by_index(entry.get("validate_res"), len(facts))
+    partial = {
+        item.get("idx"): item["partial"]
+        for item in map(_folded, entry["validate_res"] if results else ())
+        if isinstance(item.get("partial"), bool) and isinstance(item.get("idx"), int)
+    }
     for index, fact in enumerate(facts):
         said = results.get(str(index), set())
         verdict = next((verdict for verdict in VERDICTS if said == {verdict}), None)
         if failure := entry.get("validate_error"):
             yield RecordedPair(fact, url, error=one_line(str(failure), 300))
         elif verdict:
-            yield RecordedPair(fact, url, verdict)
+            yield RecordedPair(fact, url, verdict, partial=partial.get(index))
         elif said:
             answers = one_line(" and ".join(map(repr, sorted(said))), 100)
             yield RecordedPair(fact, url, error=f"the recorded judge answered {answers}")

@@ -18,6 +18,7 @@ def extract_file(path: Path) -> FilePairs:
     found = FilePairs()
     extractor = RulesExtractor()
     for report_set in read_reports(path):
+        found.notes += report_set.notes
         for report in report_set.reports:
             extraction = extractor.extract(report)
             cited = [

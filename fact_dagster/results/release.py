@@ -93,8 +93,9 @@ class _Rows:
         number = int(task_id) if re.fullmatch("0|[1-9][0-9]{0,14}", task_id) else task_id
         record = {"id": number, "prompt": report["prompt"] or "", "article": report["text"]}
         record |= {name: report[name] for name in ("topic", "language") if report[name]}
-        if self._extractions[task_id][0]["failure"]:
-            return record  # an empty list of citations would read back as a task that scores 0
+        if failure := self._extractions[task_id][0]["failure"]:
+            # An empty list would read back as a task that scores 0.
+            return record | {"citations": f"extraction failed: {failure}"}
         by_url: dict[str, list[Row]] = {}
         for pair in self.pairs.get(task_id, []):
             by_url.setdefault(pair["url"], []).append(pair)

@@ -119,6 +119,10 @@ def test_a_report_that_the_model_could_not_extract_does_not_score_zero(gemini, t
     flags = ("--extractor", "gemini:some-model", "--json", *LOOPBACK)
     [score] = fact("run", *offline_system(tmp_path), *flags, status=3).json
     assert (score["c_acc"], score["unextracted_tasks"]) == (1, 1)
+    fact("export", "--out", "out")
+    [again] = fact("run", "out", "--json", status=3).json
+    assert (again["c_acc"], again["c_acc_strict"], again["unextracted_tasks"]) == (1, 1, 1)
+    fact("remove", "--system", "out")
     gemini.answer = sensible
     assert fact("run", "--json").json[0]["c_acc"] == 0.75
 
