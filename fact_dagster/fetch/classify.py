@@ -34,7 +34,7 @@ _MARKUP = " \t\r#*_>=-+•|`\ufeff\u200b"
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _TITLE_PARTS = re.compile(r" [-–—·•:]+ |: |[|｜_]|(?<=[^\x00-\x7f])[-–—]|[-–—](?=[^\x00-\x7f])")
 _WORD = re.compile(r"[^\W_]")
-_DATA_ROW = re.compile(r"\d.*[|\t]|[|\t].*\d")
+_DIGIT = re.compile(r"\d")
 
 
 @dataclass
@@ -57,15 +57,16 @@ def classify(text: str) -> Finding:
         return USABLE
     if reading.prose >= _ARTICLE:
         return _wall_among_teasers(text, reading.headlines[0])
-    explains = _explains(reading)
+    if _explains(reading):
+        return USABLE
     for wall in WALLS:
         # "Sign in" and "Loading" head parts of many a real page; only as its title do they count.
         headlines = reading.headlines if wall.status == "dead" else reading.headlines[:1]
         title = next((line for line in headlines if _is_titled(wall, line)), None)
-        if title and not explains and reading.prose < min(_ARTICLE, 4 * wall.enough_prose):
-            return _finding(wall, title)
         sentence = _said(wall, reading)
-        if sentence and not explains and reading.prose < wall.enough_prose:
+        if title and reading.prose < (_ARTICLE if sentence else wall.enough_beside_title):
+            return _finding(wall, title)
+        if sentence and reading.prose < wall.enough_prose:
             return _finding(wall, sentence)
     return USABLE
 
@@ -108,7 +109,7 @@ def _wall_among_teasers(text: str, title: str) -> Finding:
 def _read(text: str, enough_prose: int) -> _Reading:
     reading = _Reading()
     for number, (line, is_heading) in enumerate(_lines(text)):
-        if number < 2 or is_heading:
+        if number == 0 or is_heading or (number == 1 and " | " not in line):
             reading.headlines.append(line)
         for sentence in filter(None, _SENTENCE_END.split(line)):
             size = len(sentence.encode("utf-8", "replace"))
@@ -132,7 +133,8 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
 
 def _is_prose(sentence: str, size: int) -> bool:
     complete = size >= 25 and sentence.endswith((".", "。", "!", "！", '."', "”"))
-    if not (complete or size >= 80 or _DATA_ROW.search(sentence)) or FURNITURE.search(sentence):
+    table_row = "|" in sentence and _DIGIT.search(sentence)
+    if not (complete or size >= 80 or table_row) or FURNITURE.search(sentence):
         return False
     return size > 200 or not any(wall.sentences.match(sentence) for wall in WALLS)
 
@@ -141,6 +143,8 @@ def _is_titled(wall: Wall, line: str) -> bool:
     if len(line) > 150:
         return False
     parts = [part.strip(" .!?…。！？") for part in _TITLE_PARTS.split(line)]
+    if len(line.partition(": ")[2].split()) > 4:
+        return False  # a headline, such as "Access denied: how clinics lost their funding"
     # A site's name may stand on either side. Digits alone must be the whole title or begin it.
     return any(
         wall.titles.fullmatch(part) and (index == 0 or not part.isdigit())

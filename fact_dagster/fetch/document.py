@@ -14,7 +14,7 @@ from fact_dagster.text.safe import one_line
 
 MOST_CHARS = 5_000_000
 _MOST_MARKUP = 10 * MEGABYTE
-_MOST_TAGS = 400_000
+_MOST_TAGS = 200_000  # the parser takes quadratic time on stray end tags
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|html|head|body)", re.I)
 _PDF = re.compile(rb"%PDF-\d")
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a]")

@@ -91,7 +91,7 @@ class JinaFetcher:
             raise ServiceError(f"Jina Reader rejects the key in JINA_API_KEY ({said})")
         reason = f"Jina Reader: {said}"
         if name == "SecurityCompromiseError" and re.search(
-            "non-public|private|localhost", said, re.I
+            "non-public|private (?:ip|address|network)|localhost", said, re.I
         ):
             return Finding("refused", reason)
         if name in _KEYLESS_BLOCKS:

@@ -20,6 +20,11 @@ class Wall:
     # what real pages also say, such as a cookie notice.
     enough_prose: int
 
+    @property
+    def enough_beside_title(self) -> int:
+        """A title alone proves less for a wall: "Sign in" may be the first item of a menu."""
+        return 500 if self.status == "dead" else 40
+
 
 _APOLOGY = (
     r"(?:(?:(?:we(?:'re| are) )?(?:so |very )?sorry|wh?oops|oo+ps|uh[ -]oh|hmm+|unfortunately|but"
@@ -78,7 +83,7 @@ WALLS = (
         this website (?:is using|uses) a security service|press (?:&|and) hold to confirm
         you(?:'ve| have) been blocked|your (?:request|ip|access)\b.{0,30} (?:been|was) blocked
         request unsuccessful\W*$|incapsula incident id|the requested url was rejected
-        .{0,40}needs to review the security of your connection|are you a robot\W*$
+        .{0,40}needs to review the security of your connection
         .{0,20}请(?:先|您)?(?:完成|进行|通过).{0,8}验证|请?(?:按住|[向右]*拖动).{0,4}滑块
         .{0,8}检测到.{0,16}(?:异常(?:流量|访问|请求)|[您你]的?.{0,10}异常)|当前环境异常
         正在(?:验证|检查)[您你]|请输入.{0,6}验证码.{0,4}继续
@@ -100,7 +105,7 @@ WALLS = (
         (?:the|this|that) {_THING} {_SOUGHT}.{{0,50}}{_GONE}
         (?:this|that|the requested) {_THING} (?:\S+ )?{_GONE}|(?:the )?page {_GONE}\W*$
         we {_CANNOT} (?:seem to )?find (?:th\w+ {_THING}|what you)
-        nothing was found at this location|404\W*(?:page )?not found\W*$
+        nothing was found at this location|404[ :.-]*(?:page )?not found\W*$
         (?:this|the) domain(?: name)? (?:\S+ )?(?:is|may be) for sale|buy this domain
         (?:{_ZH_SOUGHT}|[该此本]|当前){_ZH_THING}{_ZH_REMOVED}
         {_ZH_THING}已?经?被?{_ZH_GONE}(?:[了啦]?\W*$|或)

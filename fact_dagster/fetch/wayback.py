@@ -70,12 +70,12 @@ class WaybackFetcher:
     def _available(self, url: str, moment: datetime | None) -> _Capture | None:
         """The quick look-up. It misses archived pages now and then, so only a hit is believed."""
         query = {"url": url} | ({"timestamp": moment.strftime(_STAMP)} if moment else {})
-        response = self._get(f"{self._api}/wayback/available?{urlencode(query)}")
         try:
+            response = self._get(f"{self._api}/wayback/available?{urlencode(query)}")
             closest = response.json()["archived_snapshots"]["closest"]
             found = str(closest["status"]) == "200" and _moment(closest["timestamp"])
             return _Capture(closest["timestamp"], url) if found else None
-        except (KeyError, TypeError):
+        except (Unavailable, KeyError, TypeError):
             return None
 
     def _search(self, url: str, moment: datetime | None) -> _Capture | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from importlib.util import find_spec
 from ipaddress import ip_network
+from pathlib import Path
 
 import httpx
 
@@ -14,13 +15,21 @@ from fact_dagster.net.network import Network
 
 
 def check_access(network: Network) -> None:
-    """Raise InputError now for an allowed host or a proxy that a request would fail on."""
+    """Raise InputError now for a setting that every request would fail on."""
     for entry in network.allow_hosts:
         split_host(entry)
     if network.offline and not network.allow_hosts:
         return
+    file, _ = certificates(network.env)
+    if file and not Path(file).is_file():
+        raise InputError(f"SSL_CERT_FILE names {file}, which is not a file")
     for scheme in ("http", "https"):
         proxy_for(network.env, httpx.URL(scheme=scheme, host="example.invalid"))
+
+
+def certificates(env: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """The file and the folder of authorities to trust in place of the usual ones."""
+    return env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
 
 
 def permits(network: Network, url: str) -> bool:

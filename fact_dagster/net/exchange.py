@@ -20,7 +20,7 @@ import httpcore
 import httpx
 
 from fact_dagster.errors import InputError
-from fact_dagster.net.access import is_allowed, offline_reason, proxy_for
+from fact_dagster.net.access import certificates, is_allowed, offline_reason, proxy_for
 from fact_dagster.net.addresses import host_name, may_be_public, parse_url, port_number
 from fact_dagster.net.decompress import decompress, too_large
 from fact_dagster.net.messages import ExchangeError, Request, Response
@@ -109,8 +109,7 @@ def plan_route(network: Network, url: str, *, guarded: bool) -> Route:
     if reason := offline_reason(network, url):
         raise ExchangeError("offline", reason)
     proxy = proxy_for(network.env, target)
-    certificates = network.env.get("SSL_CERT_FILE") or None, network.env.get("SSL_CERT_DIR") or None
-    return Route(guarded, str(proxy) if proxy else None, certificates)
+    return Route(guarded, str(proxy) if proxy else None, certificates(network.env))
 
 
 def send(request: Request, route: Route) -> Response:
@@ -120,7 +119,10 @@ def send(request: Request, route: Route) -> Response:
     if route.guarded and route.proxy:
         _check_before_proxy(url)
     try:
-        return _transfer(_pool(route, watch), url, request)
+        response = _transfer(_pool(route, watch), url, request)
+        if route.proxy and response.status == 407:
+            raise ExchangeError("proxy", "the proxy turned the request away with HTTP 407")
+        return response
     except ExchangeError as error:
         if route.proxy and error.fault in ("dns", "connect"):
             raise ExchangeError("proxy", f"the proxy is unreachable: {error}") from None

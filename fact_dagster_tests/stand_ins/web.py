@@ -6,7 +6,9 @@ import struct
 import threading
 import time
 import zlib
+from contextlib import contextmanager, suppress
 from html import escape
+from urllib.parse import urlsplit
 
 from fact_dagster_tests.stand_ins.server import Reply, StandIn
 
@@ -27,14 +29,21 @@ class Delayed(StandIn):
 
     def __exit__(self, *exc):
         self.closing.set()
+        # Connections that clients keep alive would outlive the listener.
+        for connection in {request.handler.connection for request in self.requests}:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
         super().__exit__(*exc)
 
 
 class Web(Delayed):
     """`pages` maps a path to HTML, a Reply, or a function of the request that gives either."""
 
-    def __init__(self, pages=None, delay=None):
+    def __init__(self, pages=None, delay=None, tls=None):
         super().__init__(delay)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            self.url = f"https://{self.host}"
         self.pages = dict(pages or {})
 
     def answer(self, request):
@@ -103,10 +112,40 @@ def gzip_bomb(megabytes):
     return Reply(first + further * (megabytes - 1), headers={"Content-Encoding": "gzip"})
 
 
+@contextmanager
 def closed_port():
-    """The URL of a stand-in that has shut down."""
-    with Web() as web:
-        return web.url
+    """The URL of a loopback port that is ours and takes no connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+class FakeInternet:
+    """Replaces DNS and dialling: `names` are the answers, and every connection leads to `web`.
+
+    A name's answer is a list of addresses, or a function that gives one.
+    """
+
+    def __init__(self, monkeypatch, web, names=None):
+        self.names = dict(names or {})
+        self.looked_up = []
+        self.dialled = []
+        self._port = urlsplit(web.url).port
+        monkeypatch.setattr(socket, "getaddrinfo", self._look_up)
+        monkeypatch.setattr(socket, "create_connection", self._dial)
+
+    def _look_up(self, host, port, **_):
+        self.looked_up.append(host)
+        if host not in self.names:
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        answer = self.names[host]() if callable(self.names[host]) else self.names[host]
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port)) for address in answer]
+
+    def _dial(self, address, *_, **__):
+        self.dialled.append(address[0])
+        connection = socket.socket()
+        connection.connect(("127.0.0.1", self._port))
+        return connection
 
 
 class Proxy(Web):
