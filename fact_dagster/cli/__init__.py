@@ -6,12 +6,23 @@ import os
 import sys
 from collections.abc import Sequence
 
-from fact_dagster.cli import compare, explain, export, extract, judge_eval, manage, run, scores, ui
+from fact_dagster.cli import (
+    compare,
+    explain,
+    export,
+    extract,
+    judge_eval,
+    manage,
+    report,
+    run,
+    scores,
+    ui,
+)
 from fact_dagster.cli.command import BAD_INPUT, FAILED, Parser
 from fact_dagster.cli.terminal import tell
 from fact_dagster.errors import FactError, InputError
 
-_COMMANDS = (run, extract, scores, explain, compare, export, judge_eval, ui, manage)
+_COMMANDS = (run, extract, scores, explain, compare, report, export, judge_eval, ui, manage)
 
 
 def build_parser() -> Parser:

@@ -1,0 +1,46 @@
+"""`fact report`."""
+
+import signal
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from fact_dagster.cli.command import Commands, add_command
+from fact_dagster.cli.terminal import show, tell
+from fact_dagster.errors import InputError
+
+
+def add_to(commands: Commands) -> None:
+    about = "Write one self-contained HTML page, from the scores down to the evidence."
+    parser = add_command(commands, "report", _report, about, "home", "window")
+    parser.add_argument("--system", metavar="S", help="Only this system (default: all).")
+    parser.add_argument("--title", metavar="TEXT", help="The page's heading.")
+    where = parser.add_mutually_exclusive_group(required=True)
+    where.add_argument("--out", metavar="FILE.html", type=Path, help="The file to write.")
+    where.add_argument(
+        "--serve", action="store_true", help="Serve it at the address that Dagster's UI links to."
+    )
+
+
+def _report(args: Namespace) -> None:
+    from fact_dagster.html_report.address import report_url
+    from fact_dagster.html_report.page import TITLE, write_page
+    from fact_dagster.html_report.systems import choose_systems
+    from fact_dagster.store.home import Home
+
+    home, title = Home.at(args.home), args.title or TITLE
+    if args.serve:
+        from fact_dagster.web.report_server import report_server
+
+        if args.window or args.system:
+            choose_systems(home, args.window, args.system)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt), report_server(home, title) as server:
+            tell(f"The report is at {report_url(home, args.window, args.system)} Ctrl-C stops it.")
+            server.wait()
+        return
+    # Anything else would be a slip, and might overwrite the report that was checked.
+    if args.out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{args.out}: the page's name must end in .html")
+    write_page(home, choose_systems(home, args.window, args.system), args.out, title)
+    show(f"Wrote {args.out}")

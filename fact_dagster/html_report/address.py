@@ -1,0 +1,32 @@
+"""Where a home's report is served. The links in Dagster's history outlast any one server."""
+
+from urllib.parse import urlencode
+
+from fact_dagster.environment import environment
+from fact_dagster.errors import InputError
+from fact_dagster.hashing import digest
+from fact_dagster.store.home import Home
+
+PORT_VARIABLE = "FACT_REPORT_PORT"
+# Above the ports that browsers refuse, and below those that systems hand out by themselves.
+_PORTS = range(20000, 32000)
+
+
+def report_port(home: Home) -> int:
+    given = environment().get(PORT_VARIABLE, "").strip()
+    if not given:
+        return _PORTS[int(home_id(home), 16) % len(_PORTS)]
+    if not (given.isascii() and given.isdecimal() and 0 < int(given[:6]) < 65536):
+        raise InputError(f"{PORT_VARIABLE} is '{given}'; it must be a port from 1 to 65535")
+    return int(given)
+
+
+def home_id(home: Home) -> str:
+    return digest(str(home.path))[:8]
+
+
+def report_url(home: Home, window: str | None = None, system: str | None = None) -> str:
+    """It names the home, so that another home's server on that port does not answer for it."""
+    query = {"home": home_id(home), "window": window, "system": system}
+    given = {name: value for name, value in query.items() if value}
+    return f"http://127.0.0.1:{report_port(home)}/?{urlencode(given)}"

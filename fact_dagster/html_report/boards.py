@@ -1,0 +1,70 @@
+"""The leaderboard. Only scores from one window and one judge are ranked against each other."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from fact_dagster.html_report.breakdowns import Breakdown
+from fact_dagster.reference import Window
+from fact_dagster.results.caveats import windows_apart
+from fact_dagster.store.schema import Row
+
+
+@dataclass
+class Entry:
+    """One score. A stale one has no outcomes and no breakdown."""
+
+    score: Row
+    outcomes: Counter[str] = field(default_factory=Counter)
+    breakdown: Breakdown = field(default_factory=dict)
+    number: int = 0  # names it in the plots, across boards
+
+
+@dataclass(frozen=True)
+class Board:
+    window: Window
+    judge: str
+    entries: list[Entry]
+
+    @property
+    def current(self) -> list[Entry]:
+        return [entry for entry in self.entries if not entry.score["stale"]]
+
+    @property
+    def shared_caveats(self) -> list[str]:
+        """Those that hold for each of several scores, and so are said once."""
+        first, *others = (entry.score["caveats"] for entry in self.entries)
+        return [said for said in first if others and all(said in other for other in others)]
+
+    @property
+    def methods(self) -> list[tuple[str, str]]:
+        scores = (entry.score for entry in self.entries)
+        return list(dict.fromkeys((score["extractor"], score["fetcher"]) for score in scores))
+
+
+def arrange(entries: Iterable[Entry], windows: Sequence[Window]) -> list[Board]:
+    named = {window.name: window for window in windows}
+    boards: dict[tuple[int, str], Board] = {}
+    for entry in sorted(entries, key=_rank):
+        window, judge = named[entry.score["window"]], entry.score["judge"]
+        board = boards.setdefault((windows.index(window), judge), Board(window, judge, []))
+        board.entries.append(entry)
+    arranged = [boards[key] for key in sorted(boards)]
+    for number, entry in enumerate((e for board in arranged for e in board.entries), 1):
+        entry.number = number
+    return arranged
+
+
+def caveats_across(boards: Sequence[Board]) -> list[str]:
+    """On setting the boards side by side."""
+    windows = dict.fromkeys(board.window for board in boards)
+    said = [caveat for pair in combinations(windows, 2) for caveat in windows_apart(*pair)]
+    if len({board.judge for board in boards}) > 1:
+        said.append("The judges differ: compare scores only under one judge.")
+    return list(dict.fromkeys(said))
+
+
+def _rank(entry: Entry) -> tuple[bool, bool, float, str]:
+    score = entry.score
+    return score["stale"], score["c_acc"] is None, -(score["c_acc"] or 0), score["system"]

@@ -1,0 +1,111 @@
+"""The whole page: as one file that holds everything, or as served, with each system on demand."""
+
+import base64
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fact_dagster.html_report import rendering
+from fact_dagster.html_report.block import packed_block
+from fact_dagster.html_report.boards import Entry, arrange, caveats_across
+from fact_dagster.html_report.breakdowns import MOST_DOMAINS, break_down, values_by_use
+from fact_dagster.html_report.outcomes import OUTCOMES, count_outcomes
+from fact_dagster.html_report.plot import MOST_NAMED, lay_out
+from fact_dagster.html_report.systems import SystemKey, SystemRows, read_system
+from fact_dagster.results import paper
+from fact_dagster.results.output import replacing
+from fact_dagster.store.home import Home
+from fact_dagster.store.schema import Row
+from fact_dagster.store.windows import all_windows
+
+TITLE = "Do the citations hold?"
+_END = "</body>\n</html>\n"
+
+
+@dataclass
+class _Overview:
+    """What is kept of each system once its rows have been let go."""
+
+    entries: list[Entry] = field(default_factory=list)
+    systems: list[Row] = field(default_factory=list)
+    last_report: str | None = None  # its address within the page
+
+    def add(self, rows: SystemRows) -> None:
+        self.entries += [Entry(score) for score in rows.scores if score["stale"]]
+        self.entries += [
+            Entry(lineage.score, count_outcomes(lineage.pairs), break_down(lineage))
+            for lineage in rows.lineages
+        ]
+        for lineage in rows.lineages:
+            if lineage.score["judge"] == rows.judge:
+                task_id = lineage.tasks[-1]["task_id"]
+                self.last_report = rendering.link_to(lineage.score, task=task_id)
+        self.systems.append({**rows.key._asdict(), "stamp": rows.stamp, "scores": rows.scores})
+
+
+def write_page(home: Home, keys: Iterable[SystemKey], file: Path, title: str = TITLE) -> None:
+    """Holds one system in memory at a time, and the store's lock only while it reads one."""
+    overview = _Overview()
+    with replacing(file) as part, part.open("wb") as out, tempfile.TemporaryFile() as blocks:
+        for number, key in enumerate(keys):
+            rows = read_system(home, key, with_texts=True)
+            overview.add(rows)
+            blocks.write(f'<script type="text/plain" id="block-{number}">'.encode())
+            blocks.write(base64.b64encode(packed_block(rows)) + b"</script>\n")
+        out.write(_opening(home, overview, title, served=False).encode())
+        blocks.seek(0)
+        shutil.copyfileobj(blocks, out)
+        out.write(_END.encode())
+
+
+def served_page(home: Home, keys: Iterable[SystemKey], title: str = TITLE) -> bytes:
+    overview = _Overview()
+    for key in keys:
+        overview.add(read_system(home, key, with_texts=False))
+    return (_opening(home, overview, title, served=True) + _END).encode()
+
+
+def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
+    scores = [entry.score for entry in overview.entries]
+    with home.reading() as db:
+        boards = arrange(overview.entries, all_windows(db))
+        beside_paper = paper.beside_paper(db, scores)
+    totals = _totals(overview.systems)
+    is_one_report = len(overview.systems) == totals["report"] == 1
+    return rendering.render(
+        "page.html",
+        title=title,
+        made=datetime.now(UTC),
+        totals=totals,
+        unscored=[system for system in overview.systems if not system["scores"]],
+        boards=boards,
+        caveats_across=caveats_across(boards),
+        plots=[lay_out(boards, rate) for rate in ("c_acc", "valid_rate")],
+        most_named=MOST_NAMED,
+        values_by_use=values_by_use,
+        most_domains=MOST_DOMAINS,
+        paper=beside_paper,
+        paper_source=paper.SOURCE,
+        index={
+            "systems": overview.systems,
+            "opens_on": overview.last_report if is_one_report else None,
+            "outcomes": [outcome._asdict() for outcome in OUTCOMES],
+        },
+        policy=rendering.content_policy(served),
+        style=rendering.style(),
+        script=rendering.script(),
+    )
+
+
+def _totals(systems: Sequence[Row]) -> dict[str, int]:
+    """Of the current scores; a system that has several judges counts once."""
+    current = [[score for score in system["scores"] if not score["stale"]] for system in systems]
+    once = [scores[0] for scores in current if scores]
+    return {
+        "system": len(once),
+        "report": sum(score["tasks"] for score in once),
+        "pair": sum(score["pairs"] for score in once),
+    }

@@ -1,0 +1,115 @@
+"""Where the marks and labels of the plot of accuracy against effective citations go."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, floor, log10
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+from fact_dagster.html_report.boards import Board, Entry
+from fact_dagster.text.safe import one_line
+
+MOST_NAMED = 6  # beyond so many marks, each bears its number in the leaderboard
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def overlap(self, other: "Box") -> float:
+        across = min(self.right, other.right) - max(self.left, other.left)
+        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return max(across, 0) * max(down, 0)
+
+
+_FRAME = Box(46, 14, 446, 286)
+_LINE, _CHARACTER, _MARK = 13, 6.8, 6
+
+
+@dataclass(frozen=True)
+class Point:
+    entry: Entry
+    series: int  # its board
+    x: float
+    y: float
+    interval: tuple[float, float] | None
+    label: str
+    label_box: Box = _FRAME
+
+    @property
+    def leader(self) -> tuple[float, float] | None:
+        """Where a line from the mark meets a label that had to stand off."""
+        box = self.label_box
+        x, y = min(max(self.x, box.left), box.right), min(max(self.y, box.top), box.bottom)
+        return (x, y) if max(abs(x - self.x), abs(y - self.y)) > 2 * _MARK else None
+
+
+@dataclass(frozen=True)
+class Plot:
+    rate: str
+    points: list[Point]
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    frame: Box = _FRAME
+
+
+def lay_out(boards: Sequence[Board], rate: str) -> Plot:
+    """`rate` is `c_acc` or `valid_rate`. Stale scores and null rates are left out."""
+    shown = [
+        (series, entry)
+        for series, board in enumerate(boards)
+        for entry in board.current
+        if entry.score[rate] is not None and entry.score["e_cit"] is not None
+    ]
+    ticks = _ticks(max((entry.score["e_cit"] for _, entry in shown), default=0))
+
+    def x_of(e_cit: float) -> float:
+        return round(_FRAME.left + (_FRAME.right - _FRAME.left) * e_cit / ticks[-1], 1)
+
+    def y_of(share: float) -> float:
+        return round(_FRAME.bottom - (_FRAME.bottom - _FRAME.top) * share, 1)
+
+    points = []
+    for series, entry in shown:
+        score = entry.score
+        low, high = score[f"{rate}_low"], score[f"{rate}_high"]
+        label = one_line(score["system"], 24) if len(shown) <= MOST_NAMED else str(entry.number)
+        interval = None if low is None else (y_of(low), y_of(high))
+        label += "*" * score["incomplete"]
+        points.append(
+            Point(entry, series, x_of(score["e_cit"]), y_of(score[rate]), interval, label)
+        )
+    return Plot(
+        rate,
+        _with_labels(points),
+        [(x_of(tick), f"{tick:g}") for tick in ticks],
+        [(y_of(tick / 100), f"{tick}%") for tick in range(0, 101, 25)],
+    )
+
+
+def _ticks(most: float) -> list[float]:
+    reach = max(most * 1.08, 1)
+    unit = 10.0 ** floor(log10(reach / 6))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if reach / (unit * factor) <= 6)
+    return [step * count for count in range(ceil(reach / step) + 1)]
+
+
+def _with_labels(points: list[Point]) -> list[Point]:
+    """Each label takes the nearest spot that hides least."""
+    taken = [Box(p.x - _MARK, p.y - _MARK, p.x + _MARK, p.y + _MARK) for p in points]
+    field = Box(_FRAME.left, 0, _FRAME.right + 14, _FRAME.bottom)
+    placed = []
+    for point in points:
+        width = sum(_CHARACTER * (1.8 if east_asian_width(c) in "WF" else 1) for c in point.label)
+        spots = [
+            Box(left, top, left + width, top + _LINE)
+            for gap, rise in ((8, 0), (6, 1), (6, -1), (14, 2), (14, -2), (14, 3), (14, -3))
+            for top in [point.y - _LINE / 2 - rise * _LINE * 0.9]
+            for left in (point.x + gap, point.x - gap - width)
+        ]
+        spot = min(spots, key=lambda s: round(sum(map(s.overlap, taken)) - 2 * s.overlap(field)))
+        taken.append(spot)
+        placed.append(replace(point, label_box=Box(*(round(edge, 1) for edge in spot))))
+    return placed

@@ -1,0 +1,84 @@
+"""The page's templates, style and script, which are plain files beside this one."""
+
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup
+
+from fact_dagster.hashing import digest
+from fact_dagster.html_report.outcomes import OUTCOMES
+from fact_dagster.store.schema import Row
+from fact_dagster.text.phrases import counted, percent
+from fact_dagster.text.safe import for_terminal
+
+_FOLDER = Path(__file__).parent
+# One script, in this order: each part may use those before it.
+_SCRIPTS = ("dom", "data", "evidence", "report", "system", "main")
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def style() -> str:
+    return "".join(_read(f"static/{name}.css") for name in ("page", "report"))
+
+
+@cache
+def script() -> str:
+    return '"use strict";\n' + "".join(_read(f"static/{name}.js") for name in _SCRIPTS)
+
+
+def content_policy(served: bool) -> str:
+    """Only the page's own script and style run, and only a served page may load anything."""
+    return (
+        f"default-src 'none'; script-src '{_hash(script())}'; style-src '{_hash(style())}'; "
+        f"img-src data:; {'''connect-src 'self'; ''' if served else ''}"
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+@cache
+def renderer_version() -> str:
+    files = sorted(file for file in _FOLDER.rglob("*") if file.suffix != ".pyc" and file.is_file())
+    return digest([file.read_bytes() for file in files])
+
+
+def link_to(score: Row, **view: str) -> str:
+    """The address, within the page, of a score's tasks or citations."""
+    return "#" + urlencode({name: score[name] for name in ("window", "system", "judge")} | view)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_inert,
+    )
+    environment.filters.update(percent=percent, counted=counted, number="{:,}".format)
+    environment.globals.update(link_to=link_to, OUTCOMES=OUTCOMES)
+    return environment
+
+
+def _inert(value: object) -> object:
+    """A control character in a name could turn the text around it backwards."""
+    is_plain = isinstance(value, str) and not isinstance(value, Markup)
+    return for_terminal(str(value)) if is_plain else value
+
+
+def _read(name: str) -> str:
+    return (_FOLDER / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

@@ -1,0 +1,64 @@
+// The page's data, and the addresses of its views.
+
+const INDEX = JSON.parse(document.getElementById("index").textContent);
+const OUTCOMES = new Map(INDEX.outcomes.map((outcome) => [outcome.key, outcome]));
+const NONE = "(none)";
+// What most needs a look comes first.
+const GROUPS = [
+  { name: "Not supported", keys: ["unsupported"] },
+  { name: "Could not be checked", keys: ["dead", "blocked", "unusable", "pending", "unresolved"] },
+  { name: "Supported in part", keys: ["partial"] },
+  { name: "Supported", keys: ["supported"] },
+];
+const URGENCY = GROUPS.flatMap((group) => group.keys);
+const byUrgency = (a, b) => URGENCY.indexOf(a.outcome) - URGENCY.indexOf(b.outcome);
+
+let unpacked = { system: null, block: null };
+
+// Only the system in view is kept in memory.
+async function blockOf(system) {
+  if (unpacked.system !== system) {
+    const stream = (await packedBlock(system)).pipeThrough(new DecompressionStream("gzip"));
+    unpacked = { system, block: await new Response(stream).json() };
+  }
+  return unpacked.block;
+}
+
+async function packedBlock(system) {
+  const inPage = document.getElementById(`block-${INDEX.systems.indexOf(system)}`);
+  if (inPage) {
+    const letters = atob(inPage.textContent);
+    const bytes = new Uint8Array(letters.length);
+    for (let at = 0; at < letters.length; at++) bytes[at] = letters.charCodeAt(at);
+    return new Blob([bytes]).stream();
+  }
+  const query = { window: system.window, system: system.system, stamp: system.stamp };
+  const reply = await fetch(`block?${new URLSearchParams(query)}`);
+  if (!reply.ok) throw new Error(await reply.text());
+  return reply.body;
+}
+
+function addressOf(score, view = {}) {
+  const all = { window: score.window, system: score.system, judge: score.judge, ...view };
+  return `#${new URLSearchParams(Object.entries(all).filter(([, value]) => value))}`;
+}
+
+const citationAddress = (score, task, citation) =>
+  addressOf(score, { task: task.task_id, pair: citation.id });
+
+function countOutcomes(citations) {
+  const counts = new Map([...OUTCOMES.keys()].map((key) => [key, 0]));
+  for (const { outcome } of citations) counts.set(outcome, counts.get(outcome) + 1);
+  return counts;
+}
+
+const folded = (text) => text.normalize("NFKC").toLowerCase();
+
+function hasWords(query, ...texts) {
+  if (!query) return true;
+  const all = folded(texts.join(" "));
+  return folded(query).split(/\s+/).every((word) => all.includes(word));
+}
+
+const textsOf = (citation) => [citation.statement, citation.url, citation.evidence];
+

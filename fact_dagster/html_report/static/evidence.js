@@ -1,0 +1,111 @@
+// One citation: its sign, its line in a list, and its evidence. And the parts that views share.
+
+const sign = (key) => h(`span.sign.${key}`, { "aria-hidden": "true" }, OUTCOMES.get(key).sign);
+const verdict = (key) => h(`span.verdict.${key}`, sign(key), OUTCOMES.get(key).name);
+const flags = (score) => score.incomplete && h("span.flag", "incomplete");
+
+function crumbs(score, task) {
+  const system = [score.system, flags(score)];
+  return h("nav.crumbs", { "aria-label": "Where you are" },
+    h("a", { href: "#overview" }, "Overview"),
+    task ? h("a", { href: addressOf(score) }, system) : h("span", system),
+    task && h("span", `Task ${task.task_id}`));
+}
+
+const methodOf = (score) =>
+  `${score.window} · extractor ${score.extractor} · fetcher ${score.fetcher} · judge ${score.judge}`;
+
+// Buttons that count each outcome; at most one is pressed.
+function outcomeFilter(counts, chosen, choose) {
+  const shown = [...counts].filter(([key, count]) => count || key === chosen);
+  const buttons = shown.map(([key, count]) => {
+    const onclick = () => {
+      chosen = chosen === key ? "" : key;
+      buttons.forEach((button, n) => button.setAttribute("aria-pressed", shown[n][0] === chosen));
+      choose(chosen);
+    };
+    const settings = { "aria-pressed": key === chosen, title: OUTCOMES.get(key).meaning, onclick };
+    return h(`button.pill.${key}`, settings, verdict(key), " ", h("b", number(count)));
+  });
+  return h("div.pills", { role: "group", "aria-label": "Show only" }, buttons);
+}
+
+function searchBox(value, placeholder, search) {
+  const oninput = (event) => search(event.target.value.trim());
+  return h("input", { type: "search", value, placeholder, "aria-label": placeholder, oninput });
+}
+
+function whyUnchecked(citation) {
+  const { outcome, page_status: status, page_reason: pageReason, reason } = citation;
+  if (outcome === "unresolved") return `The report cites it as ${citation.cited_as}.`;
+  if (outcome === "pending") return reason;
+  if (status === "ok") return outcome === "unusable" ? reason ?? "The judge gave no verdict." : null;
+  return `The page is ${status.replace("_", " ")}${pageReason ? `: ${pageReason}` : "."}`;
+}
+
+function evidenceQuote(citation) {
+  if (!citation.evidence) return null;
+  return [
+    h("blockquote", { dir: "auto" }, citation.evidence),
+    citation.evidence_found === false && h("p.caveat", "The judge's quote is not on the page."),
+  ];
+}
+
+function citationLine(citation, link, ...where) {
+  const why = whyUnchecked(citation);
+  return h("li.citation", verdict(citation.outcome),
+    h("div",
+      h("a.statement", link, { dir: "auto" }, citation.statement || "(no statement)"),
+      h("p.source", where, citation.url),
+      why && h("p.why", why),
+      evidenceQuote(citation)));
+}
+
+function evidence(score, task, citation) {
+  const { outcome, missing = [] } = citation;
+  const why = whyUnchecked(citation);
+  const wasJudged = ["supported", "partial", "unsupported"].includes(outcome);
+  return [
+    h("p.meaning", OUTCOMES.get(outcome).meaning),
+    h("h3", "The report says"),
+    h("p.said", { lang: task.language, dir: "auto" }, citation.statement),
+    citation.flag && h("p.caveat", `This pair is doubtful: ${citation.flag}`) || null,
+    citation.url != null && [
+      h("h3", "It cites"),
+      h("p.url", citation.url ? outsideLink(citation.url, citation.url) : "An empty URL."),
+    ],
+    why && h("p.caveat", why) || null,
+    citation.possibly_invented && h("p.caveat", "Possibly invented: the archive never saw it."),
+    wasJudged && [
+      h("h3", outcome === "unsupported" ? "Nearest on the page" : "The page says"),
+      evidenceQuote(citation) ?? h("p.quiet", `The judge (${score.judge}) gave no passage.`),
+    ],
+    missing.length > 0 && [h("h3", "Not on the page"), h("p.missing", missing.map((m) => h("span", m)))],
+    h("details", h("summary", "How this was measured"), provenance(score, task, citation)),
+  ];
+}
+
+function provenance(score, task, citation) {
+  const { fetched_at: fetched, probability, cost } = citation;
+  const facts = {
+    File: task.file + (task.file_line ? `, line ${task.file_line}` : ""),
+    "Line of the report": citation.report_line,
+    "Cited as": citation.cited_as !== citation.url ? citation.cited_as : null,
+    Fetcher: citation.fetched_by,
+    Fetched: fetched && `${fetched.slice(0, 16)} UTC`,
+    Archived: citation.archived_at,
+    "HTTP status": citation.http_status,
+    Redirects: citation.redirects?.join(" → "),
+    "Ended at": citation.final_url !== citation.url ? citation.final_url : null,
+    Judge: citation.judge_run && score.judge + (citation.model ? ` (${citation.model})` : ""),
+    "Chance of support": probability == null ? null : percent(probability),
+    "Cost to c_acc": cost ? `${fixed(100 * cost, 2)} points` : null,
+    "Extracted in run": citation.extract_run,
+    "Fetched in run": citation.fetch_run,
+    "Judged in run": citation.judge_run,
+    "In a terminal": h("code", task.command),
+  };
+  const known = Object.entries(facts).filter(([, value]) => value);
+  return h("dl.facts", known.map(([name, value]) => [h("dt", name), h("dd", value)]));
+}
+
