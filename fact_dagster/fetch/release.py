@@ -121,7 +121,8 @@ class _Shelf:
     def _download(self, url: str) -> bytes:
         service = Service("the server", self._network, Limiter(self._network))
         for _ in range(redirects.MOST_REDIRECTS + 1):
-            response = service.call(Request(url, timeout=600, max_bytes=500 * MEGABYTE))
+            request = Request(url, timeout=1800, silence=30, max_bytes=500 * MEGABYTE)
+            response = service.call(request)
             if target := redirects.location(response):
                 url = redirects.join(url, target)
             elif response.status == 200:

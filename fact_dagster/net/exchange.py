@@ -115,7 +115,7 @@ def plan_route(network: Network, url: str, *, guarded: bool) -> Route:
 def send(request: Request, route: Route) -> Response:
     """The part that may run on a worker."""
     url = parse_url(request.url) or httpx.URL()
-    watch = Watch(request.timeout, _thread.stop)
+    watch = Watch(request.timeout, _thread.stop, request.silence)
     if route.guarded and route.proxy:
         _check_before_proxy(url)
     try:

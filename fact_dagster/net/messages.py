@@ -47,6 +47,7 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     json: object = field(default=None, repr=False)  # the body, unless None
     timeout: float = 60  # seconds for the whole exchange, from DNS to the last byte
+    silence: float | None = None  # seconds without a byte after which a long exchange is given up
     max_bytes: int = 32 * MEGABYTE  # before and after decompression
     guarded: bool = False  # for an untrusted URL: reach public addresses and allowed hosts only
 

@@ -30,6 +30,7 @@ class Watch:
 
     seconds: float
     stop: threading.Event | None = None
+    silence: float | None = None
     answered: bool = False
 
     def __post_init__(self) -> None:
@@ -124,10 +125,14 @@ class _WatchedStream(httpcore.NetworkStream):
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         watch = self._dialer.watch
+        started = time.monotonic()
         while True:
             try:
                 data = self._stream.read(max_bytes, min(watch.left(), _POLL_SECONDS))
             except httpcore.ReadTimeout:
+                if watch.silence and time.monotonic() - started > watch.silence:
+                    reason = f"timed out: nothing came for {watch.silence:g} s"
+                    raise ExchangeError("timeout", reason, watch.answered) from None
                 continue
             watch.answered = watch.answered or bool(data)
             return data

@@ -111,6 +111,10 @@ def test_a_broken_reply_is_worth_another_try(page):
     assert (error.fault, error.transient) == ("broken", True)
 
 
+def test_a_long_exchange_can_be_given_up_on_silence():
+    assert "nothing came for 0.1 s" in failure(faults.stall, silence=0.1).reason
+
+
 def test_a_body_without_end_stops_at_the_cap():
     assert failure(faults.flood, max_bytes=500_000).fault == "too_large"
 
