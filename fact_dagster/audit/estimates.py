@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fact_dagster.audit.sampling import StratumName
 
-DRAWS = 20_000
+DRAWS = 10_000
 JEFFREYS = 0.5
 
 Floats = NDArray[np.float64]

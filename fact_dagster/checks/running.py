@@ -40,15 +40,19 @@ def check_step(home: Home, window: Window, step: Step, results: Sequence[Result]
 def check_window(home: Home, window: Window) -> None:
     """Run and store the checks that look across a window's systems."""
     subject = Subject(window, pd.DataFrame(), lambda t: stored_frame(home, t, window=window.name))
-    failures = [
-        failure
-        for check in CHECKS[READ]
-        if check.across_systems
-        for failure in _failure(check, [said for _, said in findings(check, subject)])
-    ]
+    failures = failures_of([check for check in CHECKS[READ] if check.across_systems], subject)
     with home.writing() as db:
         key = {"window": window.name, "system": "", "step": READ.name, "judge": ""}
         replace_failures(db, key, failures)
+
+
+def failures_of(checks: Sequence[Check], subject: Subject) -> list[Row]:
+    """Rows for `check_failures`, of a whole window."""
+    return [
+        failure
+        for check in checks
+        for failure in _failure(check, [said for _, said in findings(check, subject)])
+    ]
 
 
 def stored_frame(home: Home, table: Table, **match: object) -> pd.DataFrame:

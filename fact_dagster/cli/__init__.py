@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from fact_dagster.cli import (
+    audit,
     compare,
     explain,
     export,
@@ -22,7 +23,7 @@ from fact_dagster.cli.command import BAD_INPUT, FAILED, Parser
 from fact_dagster.cli.terminal import tell
 from fact_dagster.errors import FactError, InputError
 
-_COMMANDS = (run, extract, scores, explain, compare, report, export, judge_eval, ui, manage)
+_COMMANDS = (run, extract, scores, explain, compare, report, export, judge_eval, audit, ui, manage)
 
 
 def build_parser() -> Parser:

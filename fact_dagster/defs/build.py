@@ -2,6 +2,8 @@
 
 import dagster as dg
 
+from fact_dagster.defs.audit_assets import audit_assets
+from fact_dagster.defs.audit_jobs import AUDIT_JOB, import_job, sample_job
 from fact_dagster.defs.download import download_job
 from fact_dagster.defs.partitions import window_sensor
 from fact_dagster.defs.resources import Caller, resources
@@ -15,8 +17,9 @@ PIPELINE_JOB = "measure_window"
 def build_definitions(home: Home, caller: Caller | None = None) -> dg.Definitions:
     caller = caller or Caller()
     measuring = [step_asset(step) for step in ALL_STEPS]
+    auditing = audit_assets(home)
     return dg.Definitions(
-        assets=measuring,
+        assets=[*measuring, *auditing],
         jobs=[
             dg.define_asset_job(
                 PIPELINE_JOB,
@@ -24,6 +27,13 @@ def build_definitions(home: Home, caller: Caller | None = None) -> dg.Definition
                 description="Add reports to a window, or bring its scores up to date.",
             ),
             download_job(home, caller, measuring),
+            sample_job(home, caller),
+            import_job(home, caller, auditing),
+            dg.define_asset_job(
+                AUDIT_JOB,
+                selection=auditing,
+                description="Check a window's human labels, and update its audited scores.",
+            ),
         ],
         sensors=[window_sensor(home)],
         resources=resources(home, caller),

@@ -13,8 +13,8 @@ from fact_dagster.audit.estimates import Stratum
 from fact_dagster.audit.sampling import STRATA, StratumName, stratum_of
 from fact_dagster.results.audit_population import read_population
 from fact_dagster.results.scores import read_scores
-from fact_dagster.store.audit import load_labels, load_samples
-from fact_dagster.store.audit_tables import AUDIT_ITEMS, AUDIT_PAIRS
+from fact_dagster.store.audit import load_labels, load_order, load_samples
+from fact_dagster.store.audit_tables import AUDIT_ITEMS
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.schema import Row
 from fact_dagster.store.transaction import Transaction
@@ -98,7 +98,7 @@ def read_audits(db: Transaction, **match: str) -> list[Audit]:
     scores = {_key(score): score for score in read_scores(db, **match)}
     audits = []
     for population, samples in by_population.items():
-        orders = [db.select(AUDIT_PAIRS, (), sample_id=sample["sample_id"]) for sample in samples]
+        orders = [load_order(db, sample["sample_id"]) for sample in samples]
         drawn = [
             pair["item_id"]
             for sample, order in zip(samples, orders, strict=True)

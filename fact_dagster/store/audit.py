@@ -29,6 +29,11 @@ def load_samples(db: Transaction) -> list[Row]:
     return db.rows(f"{_SAMPLES} ORDER BY last_draw")
 
 
+def load_order(db: Transaction, sample_id: str) -> list[Row]:
+    """A sample's whole population, in the order of drawing."""
+    return db.rows("FROM audit_pairs WHERE sample_id = ? ORDER BY position", sample_id)
+
+
 def items_to_label(db: Transaction) -> list[Row]:
     """`item_id`, `window` and `system`, of the latest population of each system and judge."""
     return db.rows(
@@ -97,13 +102,9 @@ def progress_mark(db: Transaction, window: str) -> int:
     return int(mark)
 
 
-def replace_audited_scores(
-    db: Transaction, window: str, rows: Sequence[Row], mark: int, run_id: str
-) -> None:
-    """`mark` is `progress_mark` as it was when the rows' labels were read."""
-    stale = progress_mark(db, window) != mark
+def replace_audited_scores(db: Transaction, window: str, rows: Sequence[Row]) -> None:
     db.delete(AUDITED_SCORES, window=window)
-    db.insert(AUDITED_SCORES, (row | {"stale": stale, "run_id": run_id} for row in rows))
+    db.insert(AUDITED_SCORES, rows)
 
 
 def _mark_stale(db: Transaction, window: str, system: str) -> None:
