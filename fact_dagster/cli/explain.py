@@ -1,6 +1,5 @@
 """`fact explain`: the command, and the arithmetic of a score."""
 
-import shlex
 from argparse import Namespace
 from math import fsum
 from typing import Any
@@ -60,7 +59,7 @@ def _explain(args: Namespace) -> None:
         _show_arithmetic(score, tasks)
         _show_losses(explained["losses"], score)
     if choice == Choice():
-        _show_costliest(costliest_first(pairs), args)
+        _show_costliest(costliest_first(pairs))
         return
     show(f"\n{len(pairs):,} of the score's {counted(score['pairs'], 'pair')}:")
     snapshots = {row["snapshot_id"]: row for row in explained.get("snapshots", [])}
@@ -120,15 +119,15 @@ def _show_losses(losses: list[Row], score: Row) -> None:
     if not losses:
         return
     causes = {
-        "no pair": "tasks that cite nothing",
-        "unsupported": "pairs that their page does not support",
-        "unknown": "pairs that the judge could not decide",
+        "no pair": "the task has no pair",
+        "unsupported": "the page does not support the statement",
+        "unknown": "the judge could not decide",
     }
     rows = [
         [
             f"{100 * loss['cost']:.2f}",
             f"{loss['count']:,}",
-            causes.get(loss["outcome"], f"pairs whose page is {loss['outcome']}"),
+            causes.get(loss["outcome"], f"the page is {loss['outcome']}"),
         ]
         for loss in losses
     ]
@@ -136,15 +135,13 @@ def _show_losses(losses: list[Row], score: Row) -> None:
     show_table(["points", "count", "cause"], rows, numeric=(0, 1))
 
 
-def _show_costliest(lost: list[Row], args: Namespace) -> None:
+def _show_costliest(lost: list[Row]) -> None:
     if lost:
         shown = lost[:_COSTLIEST]
         show(f"\nThe costliest {len(shown)} of {counted(len(lost), 'pair')} that cost points:")
         for pair in shown:
             show_pair(pair, None)
-    given = [(name, getattr(args, name)) for name in ("home", "system", "window", "judge")]
-    command = shlex.join(["fact", "explain", *(f"--{k}={v}" for k, v in given if v is not None)])
-    show(f"\nAdd --lost, --task T or --pair ID to go further: {one_line(command)} --lost")
+    show("\n--lost lists all that cost points; --task T and --pair ID go down to the evidence.")
 
 
 def _sum_of_accuracies(tasks: list[Row]) -> float | None:

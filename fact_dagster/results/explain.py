@@ -39,7 +39,7 @@ class Choice:
 
 
 def explain(db: Transaction, score: Row, choice: Choice) -> Row:
-    """`score`, `tasks` and `losses` are always whole: a choice narrows only the lists after them."""
+    """`score`, `tasks` and `losses` are always whole; a choice narrows the other lists."""
     lineage = read_lineage(db, score)
     _check(lineage, choice)
     pairs = [pair for pair in lineage.pairs if choice.admits(pair)]

@@ -29,7 +29,7 @@ def gate(comparison: Row, max_drop: float, rates: Sequence[str]) -> Row:
         reasons = [
             f"{falls[rate]}, but its interval includes 0"
             if rate in beyond
-            else f"{rate} did not fall by more than {max_drop:g} points"
+            else f"{rate} shows no drop beyond {max_drop:g}"
             for rate in rates
         ]
     return {

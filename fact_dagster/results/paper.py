@@ -145,8 +145,11 @@ def _measured_claims(
         sentence if len(systems) == len(used) else f"{listed(systems, 4)}: {sentence}"
         for sentence, systems in systems_of.items()
     ]
+    versions = sorted({version for score in used.values() for version in score["judge_versions"]})
+    if len(versions) > 1:
+        caveats.append(f"Several versions of the judge answered: {listed(versions)}.")
     if lacking:
-        caveats.append(f"The search LLMs are not counted until {listed(lacking, 3)} are scored.")
+        caveats.append(f"The search LLMs are not counted: no score for {listed(lacking, 3)}.")
     claims = _claims({row: score["valid_rate"] for row, score in used.items()})
     return {"source": "measured", "judge": judge, **claims, "caveats": caveats}
 

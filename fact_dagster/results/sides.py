@@ -50,11 +50,15 @@ class Side:
 
 def find_side(db: Transaction, name: str, window: str | None, judge: str | None) -> Side:
     """`name` is a system, else a folder, else SYSTEM[@WINDOW][#JUDGE]."""
-    systems = sorted({system for _, system in load_methods(db)})
+    known = load_methods(db)
+    systems = sorted({system for _, system in known})
     if name not in systems and os.path.isdir(name):  # noqa: PTH112 (Path raises on a long name)
         return exported_side(Path(name))
     for system in sorted(systems, key=len, reverse=True):
         if found := re.fullmatch(re.escape(system) + "(?:@([^#]+))?(?:#(.+))?", name):
+            windows = [f"{system}@{each}" for each, its_system in known if its_system == system]
+            if len(windows) > 1 and not (found[1] or window):
+                raise InputError(f"{system} is in several windows; write one of {listed(windows)}")
             return stored_side(db, current_score(db, system, found[1] or window, found[2] or judge))
     raise InputError(
         f"'{name}' is neither an exported folder nor SYSTEM[@WINDOW][#JUDGE]. "

@@ -1,11 +1,12 @@
 """A score's lineage as CSV or Parquet tables."""
 
 import csv
-import errno
 import json
-from collections.abc import Callable
+import shutil
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fact_dagster.results.lineage import COUNTS, ONE_SCORE, read_lineage
 from fact_dagster.results.output import replacing
@@ -43,9 +44,10 @@ def export_tables(db: Transaction, score: Row, out: Path, form: str) -> list[Pat
     }
     is_file = out.suffix.lower() == f".{form}"
     files = {"pairs": out} if is_file else {name: out / f"{name}.{form}" for name in tables}
+    write = _write_csv if form == "csv" else partial(_write_parquet, db)
     with ExitStack() as stack:
         for name, file in files.items():
-            _WRITERS[form](stack.enter_context(replacing(file)), *tables[name])
+            write(stack.enter_context(replacing(file)), *tables[name])
     return list(files.values())
 
 
@@ -63,22 +65,12 @@ def _cell(value: object) -> object:
     return for_spreadsheet(value) if isinstance(value, str) else value
 
 
-def _write_parquet(file: Path, types: dict[str, str], rows: list[Row]) -> None:
-    import duckdb
-
-    file.touch()  # a folder that cannot be written is named by the system's own error
+def _write_parquet(db: Transaction, file: Path, types: dict[str, str], rows: list[Row]) -> None:
     table = Table("exported", "", (), tuple(Column(name, kind, "") for name, kind in types.items()))
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        db = Transaction(connection)
-        db.execute(table.ddl)
-        db.insert(table, rows)
-        try:
-            db.execute("COPY exported TO ? (FORMAT parquet, USE_TMP_FILE false)", str(file))
-        except duckdb.IOException as error:
-            raise OSError(errno.EIO, str(error).rpartition(": ")[2]) from error
-
-
-_WRITERS: dict[str, Callable[[Path, dict[str, str], list[Row]], None]] = {
-    "csv": _write_csv,
-    "parquet": _write_parquet,
-}
+    db.execute(table.ddl.replace("CREATE", "CREATE OR REPLACE TEMP", 1))
+    db.insert(table, rows)
+    # By way of a scratch file, so that a fault at the user's path is not blamed on the store.
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder) / "table.parquet"
+        db.execute("COPY exported TO ? (FORMAT parquet)", str(scratch))
+        shutil.copyfile(scratch, file)
