@@ -79,7 +79,12 @@ def show_judges(judges: list[Row]) -> None:
 
 def _judged_twice(comparison: Row, notes: _Notes) -> list[str]:
     share = (comparison["agreement"] or {}).get("agreement")
-    of_sides = [f"{side.upper()}: {c}" for side in "ab" for c in comparison[side]["caveats"]]
+    of_both = set(comparison["a"]["caveats"]).intersection(comparison["b"]["caveats"])
+    of_sides = [
+        caveat if caveat in of_both else f"{side.upper()}: {caveat}"
+        for side in "ab"
+        for caveat in comparison[side]["caveats"]
+    ]
     is_incomplete = any(comparison[side]["incomplete"] for side in "ab")
     return [
         comparison["a"]["system"],

@@ -36,7 +36,7 @@ def _report(args: Namespace) -> None:
             choose_systems(home, args.window, args.system)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt), report_server(home, title) as server:
-            tell(f"The report is at {report_url(home, args.window, args.system)} Ctrl-C stops it.")
+            tell(f"Until Ctrl-C, the report is at {report_url(home, args.window, args.system)}")
             server.wait()
         return
     # Anything else would be a slip, and might overwrite the report that was checked.

@@ -6,10 +6,15 @@ import socket
 import subprocess
 import sys
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from fact_dagster.cli.command import FAILED, Commands, add_command
 from fact_dagster.cli.terminal import tell
 from fact_dagster.errors import InputError
+
+if TYPE_CHECKING:
+    from fact_dagster.store.home import Home
 
 
 def add_to(commands: Commands) -> None:
@@ -33,10 +38,25 @@ def _ui(args: Namespace) -> int:
     tell(f"Dagster is starting at http://127.0.0.1:{args.port}, on {home.path}. Ctrl-C stops it.")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    with subprocess.Popen(command, env=env) as dagster:
+    with _serving_the_report(home), subprocess.Popen(command, env=env) as dagster:
         try:
             return FAILED if dagster.wait() else 0
         except KeyboardInterrupt:
             dagster.terminate()
             dagster.wait()
             return 0
+
+
+def _serving_the_report(home: "Home") -> AbstractContextManager[object]:
+    """A browser follows no link from Dagster's pages to a file."""
+    from fact_dagster.html_report.address import report_url
+    from fact_dagster.web.report_server import report_server
+
+    url = report_url(home)
+    try:
+        server = report_server(home)
+    except InputError as error:
+        tell(f"Warning: {error}")
+        return nullcontext()
+    tell(f"The report that it links to is at {url}")
+    return server

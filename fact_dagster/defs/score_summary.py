@@ -1,21 +1,66 @@
-"""What the UI shows of a window's scores."""
+"""What the UI shows of a window's scores: a link to their evidence, a table and a chart."""
 
+import base64
+from collections.abc import Sequence
+
+import dagster as dg
 import pandas as pd
 
 from fact_dagster.defs.declared import markdown_table
+from fact_dagster.html_report.address import report_url
+from fact_dagster.html_report.boards import Board, Entry, arrange
+from fact_dagster.html_report.plot import RATES, lay_out
+from fact_dagster.html_report.rendering import render
 from fact_dagster.pipeline.run import Run
 from fact_dagster.results.scores import read_scores
+from fact_dagster.store.schema import Row
 from fact_dagster.text.phrases import percent
+from fact_dagster.text.safe import for_markdown
+
+_HEADER = ("no.", "system", "judge", "c_acc", "valid_rate", "e_cit", "pairs", "notes")
 
 
 def score_summary(run: Run, frame: pd.DataFrame) -> dict[str, object]:
     with run.home.reading() as db:
         scores = read_scores(db, window=run.window.name)
-    rows = [
-        [
-            *(score["system"], score["judge"], percent(score["c_acc"])),
-            *(percent(score["valid_rate"]), score["pairs"], " ".join(score["caveats"])),
-        ]
-        for score in scores
-    ]
-    return {"scores": markdown_table(["system", "judge", "c_acc", "valid_rate", "pairs", ""], rows)}
+    boards = arrange(map(Entry, scores), [run.window])
+    return {
+        "lineage": dg.MetadataValue.url(report_url(run.home, run.window.name)),
+        "scores": _table([entry for board in boards for entry in board.entries]),
+        "chart": _chart(boards),
+    }
+
+
+def _table(entries: Sequence[Entry]) -> dg.MetadataValue[str]:
+    caveats = dict.fromkeys(said for entry in entries for said in entry.score["caveats"])
+    notes = {said: number for number, said in enumerate(caveats, 1)}
+    rows = []
+    for entry in entries:
+        score = entry.score
+        marks = [word for word in ("stale", "incomplete") if score[word]]
+        rows.append(
+            [
+                *(entry.number, score["system"], score["judge"]),
+                *(_with_interval(score, rate) for rate in RATES),
+                "n/a" if score["e_cit"] is None else f"{score['e_cit']:.2f}",
+                f"{score['pairs']:,}",
+                " ".join([*marks, *(f"[{notes[said]}]" for said in score["caveats"])]),
+            ]
+        )
+    below = [for_markdown(f"[{number}] {said}") for said, number in notes.items()]
+    return dg.MetadataValue.md("\n\n".join([markdown_table(_HEADER, rows).value, *below]))
+
+
+def _with_interval(score: Row, rate: str) -> str:
+    low, high = score[f"{rate}_low"], score[f"{rate}_high"]
+    return percent(score[rate]) + ("" if low is None else f" ({100 * low:.1f}–{100 * high:.1f})")
+
+
+def _chart(boards: Sequence[Board]) -> dg.MetadataValue[str]:
+    image = render("chart.svg", plots=[lay_out(boards, rate, numbered=True) for rate in RATES])
+    return dg.MetadataValue.md(
+        "![Accuracy against effective citations]"
+        f"(data:image/svg+xml;base64,{base64.b64encode(image.encode()).decode()})\n\n"
+        "Numbers are the score table's, and each judge has its own shape. "
+        "A \\* marks an incomplete score; stale scores are left out."
+    )

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from fact_dagster.html_report.breakdowns import domain_of
+from fact_dagster.html_report.closest import Passages, closest_passages
 from fact_dagster.html_report.markdown import Step, marked_steps
 from fact_dagster.html_report.outcomes import UNRESOLVED, outcome_of
 from fact_dagster.html_report.systems import SystemRows
 from fact_dagster.model import Span
 from fact_dagster.results.lineage import COUNTS, Lineage
+from fact_dagster.store.home import Home
 from fact_dagster.store.schema import Row
 
 _OF_TASK = ("task_id", "prompt", "topic", "language", "collected", "file_line", "accuracy")
@@ -24,17 +26,18 @@ _OF_PAIR = (
 )
 
 
-def packed_block(rows: SystemRows) -> bytes:
+def packed_block(home: Home, rows: SystemRows) -> bytes:
     """Gzipped JSON: `tasks` by judge, and their `reports`, which the judges share."""
+    closest = closest_passages(home, (pair for one in rows.lineages for pair in one.pairs))
     block = {
-        "tasks": {lineage.score["judge"]: _tasks(lineage) for lineage in rows.lineages},
+        "tasks": {lineage.score["judge"]: _tasks(lineage, closest) for lineage in rows.lineages},
         "reports": _reports(rows.lineages[0], rows.texts) if rows.lineages else [],
     }
     text = json.dumps(block, ensure_ascii=False, separators=(",", ":"), default=str)
     return gzip.compress(text.encode(), compresslevel=6, mtime=0)
 
 
-def _tasks(lineage: Lineage) -> list[Row]:
+def _tasks(lineage: Lineage, closest: Passages) -> list[Row]:
     pairs, markers = _by_task(lineage.pairs), _by_task(lineage.unresolved)
     return [
         {
@@ -43,7 +46,7 @@ def _tasks(lineage: Lineage) -> list[Row]:
             "file": PurePath(task["file"]).name,
             "command": _explain_command(lineage.score, task["task_id"]),
             "citations": [
-                *map(_pair, pairs[task["task_id"]]),
+                *(_pair(pair, closest) for pair in pairs[task["task_id"]]),
                 *map(_marker, markers[task["task_id"]], range(task["unresolved"])),
             ],
         }
@@ -62,8 +65,10 @@ def _reports(lineage: Lineage, texts: dict[str, str]) -> list[list[Step]]:
     return reports
 
 
-def _pair(pair: Row) -> Row:
+def _pair(pair: Row, closest: Passages) -> Row:
     named = {"id": pair["pair_id"], "outcome": outcome_of(pair), "domain": domain_of(pair)}
+    if not pair["evidence"] and (pair["text_id"], pair["statement"]) in closest:
+        named["closest"] = closest[pair["text_id"], pair["statement"]]
     return named | _known(pair, _OF_PAIR)
 
 

@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fact_dagster.html_report import rendering
+from fact_dagster.html_report.audit import audit_of
 from fact_dagster.html_report.block import packed_block
 from fact_dagster.html_report.boards import Entry, arrange, caveats_across
 from fact_dagster.html_report.breakdowns import MOST_DOMAINS, break_down, values_by_use
 from fact_dagster.html_report.outcomes import OUTCOMES, count_outcomes
-from fact_dagster.html_report.plot import MOST_NAMED, lay_out
+from fact_dagster.html_report.plot import RATES, lay_out
 from fact_dagster.html_report.systems import SystemKey, SystemRows, read_system
 from fact_dagster.results import paper
 from fact_dagster.results.output import replacing
@@ -22,6 +23,7 @@ from fact_dagster.store.schema import Row
 from fact_dagster.store.windows import all_windows
 
 TITLE = "Do the citations hold?"
+_MOST_NAMED = 6  # more names than this would crowd a plot
 _END = "</body>\n</html>\n"
 
 
@@ -54,7 +56,7 @@ def write_page(home: Home, keys: Iterable[SystemKey], file: Path, title: str = T
             rows = read_system(home, key, with_texts=True)
             overview.add(rows)
             blocks.write(f'<script type="text/plain" id="block-{number}">'.encode())
-            blocks.write(base64.b64encode(packed_block(rows)) + b"</script>\n")
+            blocks.write(base64.b64encode(packed_block(home, rows)) + b"</script>\n")
         out.write(_opening(home, overview, title, served=False).encode())
         blocks.seek(0)
         shutil.copyfileobj(blocks, out)
@@ -73,6 +75,8 @@ def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
     with home.reading() as db:
         boards = arrange(overview.entries, all_windows(db))
         beside_paper = paper.beside_paper(db, scores)
+        audit = audit_of(db, [SystemKey(s["window"], s["system"]) for s in overview.systems])
+    numbered = sum(len(board.current) for board in boards) > _MOST_NAMED
     totals = _totals(overview.systems)
     is_one_report = len(overview.systems) == totals["report"] == 1
     return rendering.render(
@@ -83,10 +87,11 @@ def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
         unscored=[system for system in overview.systems if not system["scores"]],
         boards=boards,
         caveats_across=caveats_across(boards),
-        plots=[lay_out(boards, rate) for rate in ("c_acc", "valid_rate")],
-        most_named=MOST_NAMED,
+        plots=[lay_out(boards, rate, numbered) for rate in RATES],
+        numbered=numbered,
         values_by_use=values_by_use,
         most_domains=MOST_DOMAINS,
+        audit=audit,
         paper=beside_paper,
         paper_source=paper.SOURCE,
         index={

@@ -9,7 +9,7 @@ from unicodedata import east_asian_width
 from fact_dagster.html_report.boards import Board, Entry
 from fact_dagster.text.safe import one_line
 
-MOST_NAMED = 6  # beyond so many marks, each bears its number in the leaderboard
+RATES = ("c_acc", "valid_rate")
 
 
 class Box(NamedTuple):
@@ -55,8 +55,11 @@ class Plot:
     frame: Box = _FRAME
 
 
-def lay_out(boards: Sequence[Board], rate: str) -> Plot:
-    """`rate` is `c_acc` or `valid_rate`. Stale scores and null rates are left out."""
+def lay_out(boards: Sequence[Board], rate: str, numbered: bool) -> Plot:
+    """`rate` is one of `RATES`. Stale scores and null rates are left out.
+
+    A mark bears its system's name, or if `numbered` its number in the leaderboard.
+    """
     shown = [
         (series, entry)
         for series, board in enumerate(boards)
@@ -75,7 +78,7 @@ def lay_out(boards: Sequence[Board], rate: str) -> Plot:
     for series, entry in shown:
         score = entry.score
         low, high = score[f"{rate}_low"], score[f"{rate}_high"]
-        label = one_line(score["system"], 24) if len(shown) <= MOST_NAMED else str(entry.number)
+        label = str(entry.number) if numbered else one_line(score["system"], 24)
         interval = None if low is None else (y_of(low), y_of(high))
         label += "*" * score["incomplete"]
         points.append(

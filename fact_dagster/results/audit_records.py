@@ -11,10 +11,11 @@ from fact_dagster.audit.answers import Standing, standings
 from fact_dagster.audit.correction import WeightedStratum
 from fact_dagster.audit.estimates import Stratum
 from fact_dagster.audit.sampling import STRATA, StratumName, stratum_of
+from fact_dagster.errors import StoreError
 from fact_dagster.results.audit_population import read_population
 from fact_dagster.results.scores import read_scores
 from fact_dagster.store.audit import load_labels, load_order, load_samples
-from fact_dagster.store.audit_tables import AUDIT_ITEMS
+from fact_dagster.store.audit_tables import AUDIT_ITEMS, HUMAN_LABEL_NAMES
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.schema import Row
 from fact_dagster.store.transaction import Transaction
@@ -94,7 +95,11 @@ def read_audits(db: Transaction, **match: str) -> list[Audit]:
             latest[_key(sample)] = sample["population"]
     if not latest:
         return []
-    answers = standings(load_labels(db, **match))
+    log = load_labels(db, **match)
+    for row in log:
+        if row["label"] not in (None, *HUMAN_LABEL_NAMES):
+            raise StoreError(f"human_labels holds '{row['label']}', which is not a label")
+    answers = standings(log)
     scores = {_key(score): score for score in read_scores(db, **match)}
     audits = []
     for population, samples in by_population.items():

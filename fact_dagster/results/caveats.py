@@ -72,7 +72,7 @@ def _of_judge(score: Row) -> Iterator[str]:
         yield "local is a screening judge: not comparable with the paper's table."
     if not is_model(judge):
         return
-    yield "A model judged, with other prompts than the release's: the score approximates its score."
+    yield "The judge's prompts are not the release's, so this only approximates its score."
     if family := shared_family(score["system"], judge):
         yield f"By their names, judge and system are of one family ({family}): it may be lenient."
     if others := [version for version in versions if not _was_asked_for(judge, version)]:

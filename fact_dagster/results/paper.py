@@ -149,7 +149,9 @@ def _measured_claims(
     if len(versions) > 1:
         caveats.append(f"Several versions of the judge answered: {listed(versions)}.")
     if lacking:
-        caveats.append(f"The search LLMs are not counted: no score for {listed(lacking, 3)}.")
+        caveats.append(
+            f"The search LLMs are not counted: no complete score for {listed(lacking, 3)}."
+        )
     claims = _claims({row: score["valid_rate"] for row, score in used.items()})
     return {"source": "measured", "judge": judge, **claims, "caveats": caveats}
 

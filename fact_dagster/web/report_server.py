@@ -35,4 +35,4 @@ def _respond(home: Home, title: str, request: Request) -> Response:
     rows = read_system(home, SystemKey(window or "", system or ""), with_texts=True)
     if rows.stamp != request.query.get("stamp"):
         raise StaleError("The system has changed since this page was loaded. Reload the page.")
-    return Response(packed_block(rows), "application/gzip")
+    return Response(packed_block(home, rows), "application/gzip")

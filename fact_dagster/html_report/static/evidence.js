@@ -51,6 +51,16 @@ function evidenceQuote(citation) {
   ];
 }
 
+function withoutQuote(closest) {
+  if (closest == null) return h("p.quiet", "The judge quoted no passage.");
+  if (!closest) return h("p.quiet", "The judge quoted no passage, and none shares a word with the statement.");
+  return [
+    h("h3", "Closest on the page"),
+    h("blockquote", { dir: "auto" }, closest),
+    h("p.quiet.small", "Found by shared words: the judge quoted no passage."),
+  ];
+}
+
 function citationLine(citation, link, ...where) {
   const why = whyUnchecked(citation);
   return h("li.citation", verdict(citation.outcome),
@@ -69,17 +79,17 @@ function evidence(score, task, citation) {
     h("p.meaning", OUTCOMES.get(outcome).meaning),
     h("h3", "The report says"),
     h("p.said", { lang: task.language, dir: "auto" }, citation.statement),
-    citation.flag && h("p.caveat", `This pair is doubtful: ${citation.flag}`) || null,
+    citation.flag && h("p.caveat", `This pair is doubtful: ${citation.flag}`),
     citation.url != null && [
       h("h3", "It cites"),
       h("p.url", citation.url ? outsideLink(citation.url, citation.url) : "An empty URL."),
     ],
-    why && h("p.caveat", why) || null,
+    why && h("p.caveat", why),
     citation.possibly_invented && h("p.caveat", "Possibly invented: the archive never saw it."),
-    wasJudged && [
-      h("h3", outcome === "unsupported" ? "Nearest on the page" : "The page says"),
-      evidenceQuote(citation) ?? h("p.quiet", `The judge (${score.judge}) gave no passage.`),
-    ],
+    citation.evidence ? [
+      h("h3", outcome === "unsupported" ? "Closest on the page" : "The page says"),
+      evidenceQuote(citation),
+    ] : (wasJudged || citation.closest != null) && withoutQuote(citation.closest),
     missing.length > 0 && [h("h3", "Not on the page"), h("p.missing", missing.map((m) => h("span", m)))],
     h("details", h("summary", "How this was measured"), provenance(score, task, citation)),
   ];

@@ -47,8 +47,9 @@ function reportSummary(task) {
   if (task.failure) return `The citations could not be extracted: ${task.failure}`;
   if (!task.citations.length) return "No citation was found in this report.";
   const unchecked = task.unknown + task.pending + task.unresolved;
-  const inPart = task.partial ? ` (${number(task.partial)} only in part)` : "";
-  return `${counted(task.citations.length, "citation")}: ${number(task.supported)} supported` +
+  const partial = task.citations.filter((citation) => citation.outcome === "partial").length;
+  const inPart = partial ? `, ${number(partial)} supported in part` : "";
+  return `${counted(task.citations.length, "citation")}: ${number(task.supported - partial)} supported` +
     `${inPart}, ${number(task.unsupported)} not supported, ${number(unchecked)} could not be checked.`;
 }
 

@@ -15,7 +15,8 @@ function figures(score) {
       `${supported}, ${number(score.unsupported)} unsupported`),
     figure("Effective", "e_cit", score.e_cit == null ? "n/a" : fixed(score.e_cit, 2), null,
       `${supported} in ${counted(score.tasks, "task")}`),
-    figure("Prose cited", "cited_share", percent(score.cited_share), null, "the rest was not checked"));
+    figure("Prose cited", "cited_share", percent(score.cited_share), null,
+      score.cited_share == null ? "not known for these reports" : "the rest was not checked"));
 }
 
 function table(classes, columns, rows, build, step) {
@@ -25,7 +26,7 @@ function table(classes, columns, rows, build, step) {
 }
 
 function tasksTable(score, found) {
-  const columns = [["Task"], ["Citations, in order"], ["Supported", ".num"], ["Accuracy", ".num"]];
+  const columns = [["Task"], ["Citations"], ["Supported", ".num"], ["Accuracy", ".num"]];
   const row = ({ task, citations }) => {
     const signs = citations.map((citation) => {
       const { name, sign: glyph } = OUTCOMES.get(citation.outcome);

@@ -1,0 +1,1 @@
+"""What `make bench` runs. Each module measures one thing and prints what it found."""

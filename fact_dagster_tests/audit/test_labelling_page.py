@@ -1,0 +1,197 @@
+import re
+import signal
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from fact_dagster.audit.showing import blind_page, highlights
+from fact_dagster.pipeline.audit_labelling import Labelling
+from fact_dagster.store.home import Home
+from fact_dagster.web.labelling import labelling_server
+from fact_dagster_tests.audit import world
+from fact_dagster_tests.audit.world import YAK, number_of, row_of, sample, take_in
+from fact_dagster_tests.harness import fact, query, start_fact
+
+KEYS = {"supported": "1", "partial": "2", "unsupported": "3", "unusable": "4"}
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@contextmanager
+def fact_audit_label(*flags):
+    with start_fact("audit", "label", *flags) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+
+
+def expect_progress(page, done, total):
+    expect(page.locator("#progress")).to_have_text(f"{done} of {total} labelled", timeout=30_000)
+
+
+def label_by_key(page, done, total):
+    page.keyboard.press(KEYS[world.label(number_of(page.inner_text("#statement")))])
+    expect_progress(page, done + 1, total)
+
+
+def test_a_rater_labels_by_keyboard_resumes_and_sees_the_result(home, page):
+    sample(20, "--system", YAK)
+    with Home.at().turn(print), fact_audit_label() as url:
+        page.goto(url)
+        page.get_by_label("Your name").fill("stand-in")
+        page.keyboard.press("Enter")
+        expect_progress(page, 0, 20)
+        first = page.inner_text("#statement")
+        page.keyboard.press("n")
+        page.keyboard.type("see line 3, z")
+        page.keyboard.press("Enter")
+        page.keyboard.press("4")
+        expect_progress(page, 1, 20)
+        page.keyboard.press("z")
+        expect_progress(page, 0, 20)
+        assert page.inner_text("#statement") == first
+        assert page.input_value("#note") == "see line 3, z"
+        for done in range(8):
+            label_by_key(page, done, 20)
+        waiting = page.inner_text("#statement")
+        page.reload()
+        expect_progress(page, 8, 20)
+        assert page.inner_text("#statement") == waiting
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+
+    with fact_audit_label("--rater", "Stand-In") as url:
+        page.goto(url)
+        expect_progress(page, 8, 20)
+        assert page.inner_text("#statement") == waiting
+        for done in range(8, 20):
+            label_by_key(page, done, 20)
+        expect(page.get_by_text("Nothing is left to label")).to_be_visible()
+        assert page.title() == "Citation audit"
+
+    log = query("SELECT label, note FROM human_labels ORDER BY label_id")
+    assert log[:2] == [{"label": "unusable", "note": "see line 3, z"}, {"label": None, "note": ""}]
+    assert len(log) == 22
+    assert row_of(YAK)["human_rate"] == pytest.approx(15 / 18)
+    fact("report", "--out", "report.html")
+    page.goto(Path("report.html").absolute().as_uri())
+    expect(page.locator("#audit")).to_contain_text("83.3")
+
+
+def test_nothing_that_the_page_receives_depends_on_the_verdict_or_the_system(home, page):
+    total = len(sample(5))
+
+    def received():
+        replies = []
+        with labelling_server(Labelling(Home.at()), "stand-in") as server:
+            page.on("response", listener := lambda reply: replies.append(reply))
+            page.goto(server.url)
+            for place in range(1, total + 1):
+                expect(page.locator("#place")).to_have_text(f"{place} of {total}", timeout=30_000)
+                page.keyboard.press("ArrowRight")
+            page.remove_listener("response", listener)
+            return {reply.url.removeprefix(server.url): reply.text() for reply in replies}
+
+    before = received()
+    assert len(before) == 4 + total
+    items = " ".join(body for path, body in before.items() if path.startswith("/item"))
+    assert not re.search("support|unknown|undecided|verdict|zebra|yak|undated|recorded", items)
+    with Home.at().writing() as db:
+        db.execute("UPDATE audit_pairs SET verdict = 'unknown', partial = true")
+        db.execute("UPDATE judge_labels SET verdict = 'unknown', evidence = 'towpath'")
+        db.execute("UPDATE audit_items SET system = 'another', task_id = '9'")
+    assert received() == before
+
+
+def go_to(page, rows, number):
+    [place] = [n for n, row in enumerate(rows, 1) if number_of(row["statement"]) == number]
+    page.reload()
+    for step in range(1, place + 1):
+        expect(page.locator("#place")).to_have_text(f"{step} of {len(rows)}", timeout=30_000)
+        if step < place:
+            page.keyboard.press("ArrowRight")
+
+
+def test_the_whole_page_is_shown_as_text_with_highlights_and_search(home, page):
+    rows = sample(20, "--system", YAK)
+    with labelling_server(Labelling(Home.at()), "<b>stand-in</b>") as server:
+        page.goto(server.url)
+        go_to(page, rows, world.HOSTILE)
+        assert world.MARKUP in page.inner_text("#statement")
+        assert not page.query_selector("img, #rater b")
+        go_to(page, rows, world.LONG)
+        assert page.text_content("#page") == world.page(world.LONG)
+        marked = page.locator("mark").all_inner_texts()
+        assert marked == ["Lock", "104", "river", "Wend", "rebuilt", "stone"]
+        page.keyboard.press("/")
+        page.keyboard.type("VERY last")
+        expect(page.locator("#found")).to_have_text("1 of 1")
+        expect(page.locator("mark.current")).to_have_text("very last")
+        expect(page.locator("mark.current")).to_be_in_viewport()
+        page.keyboard.type(" 1(")
+        expect(page.locator("#found")).to_have_text("No match")
+        page.keyboard.press("Escape")
+        page.keyboard.press("j")
+        expect(page.locator("mark.current")).to_have_text("Lock")
+    assert not query("FROM human_labels")
+
+
+def test_the_settling_pass_shows_the_first_answers_and_keeps_them(home, page):
+    rows = [row | {"label": "supported"} for row in sample(20, "--system", YAK)]
+    take_in(rows, "first")
+    assert "nothing to settle" in fact("audit", "label", "--settle", status=2).err
+    take_in([rows[3] | {"label": "unsupported"}, rows[4]], "second")
+    with labelling_server(Labelling(Home.at(), settling=True), "first") as server:
+        page.goto(server.url)
+        expect(page.locator("li")).to_have_text(["first: supported", "second: unsupported"])
+        page.keyboard.press("2")
+        expect_progress(page, 1, 1)
+    [item] = world.report()["disagreements"]
+    assert (len(item["answers"]), item["settlement"]["label"]) == (2, "partial")
+
+
+def test_other_sites_and_bad_requests_save_nothing(home):
+    answer = {"item_id": sample(2)[0]["item_id"], "label": "partial", "note": ""}
+    with labelling_server(Labelling(Home.at()), "stand-in") as server:
+        assert server.server_address[0] == "127.0.0.1"
+
+        def status(body, **headers):
+            return httpx.post(f"{server.url}/answer", json=body, headers=headers).status_code
+
+        assert status(answer, Origin="https://other.example") == 403
+        assert status(answer, Host="other.example") == 403
+        for body in (answer | {"label": "maybe"}, answer | {"item_id": "item-1"}, [], {"note": 1}):
+            assert status(body) == 400
+        assert httpx.post(f"{server.url}/undo").status_code == 400
+        assert httpx.get(f"{server.url}/undo").status_code == 404
+        assert not query("FROM human_labels")
+        assert status(answer) == 200
+
+
+@pytest.mark.parametrize(
+    ("statement", "text", "marked"),
+    [
+        (
+            "The cafe opened in 1962.",
+            "İİ 🚢 Cafés [1] open, 19620, 1962",
+            ["Cafés", "open", "1962"],
+        ),
+        ("大坝于1962年启用", "这座大坝在1962年启用。", ["大坝", "1962年启用"]),
+    ],
+)
+def test_highlights_fall_on_the_statements_words(statement, text, marked):
+    assert [text[start:end] for start, end in highlights(statement, text)] == marked
+
+
+def test_a_readers_header_does_not_name_the_system():
+    text = "Title: Locks\nURL Source: https://locks.example/1{}\nMarkdown Content:\nText"
+    assert blind_page(text.format("?utm_source=zebra")) == text.format("")
