@@ -13,6 +13,5 @@ def measure(data, scratch):
         for size in (250_000, 1_000_000):
             (scratch / "hostile.md").write_text(piece * (size // len(piece)))
             seconds.append(timed("extract", scratch / "hostile.md", "--json").seconds)
-        print(
-            f"  a megabyte of {name}: {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} times a quarter"
-        )
+        quarter, whole = seconds
+        print(f"  a megabyte of {name}: {whole:.1f} s, {whole / quarter:.1f} times a quarter")

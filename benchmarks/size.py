@@ -20,8 +20,8 @@ def measure(data, scratch):
             print(
                 f"  {systems * 100:,} reports, {sum(s['pairs'] for s in done.scores):,} pairs, "
                 f"{len(site.requests):,} pages: {done.seconds:.0f} s, "
-                f"{done.seconds / runs[1].seconds:.1f} times the first for {systems} times the work; "
-                f"peak {done.peak_megabytes:,.0f} MB (target 1,500)",
+                f"{done.seconds / runs[1].seconds:.1f} times the first for {systems} times the "
+                f"work; peak {done.peak_megabytes:,.0f} MB (target 1,500)",
                 flush=True,
             )
         added = run("home16", files[16])

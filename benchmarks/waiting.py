@@ -55,8 +55,8 @@ def measure(data, scratch):
         limit = sum(delays.drawn) / in_flight
         [score] = run.scores
         print(
-            f"  {in_flight} in flight: {len(delays.drawn):,} calls, {run.seconds:.1f} s over a limit "
-            f"of {limit:.1f} s = {run.seconds / limit:.2f} (target {target}); "
+            f"  {in_flight} in flight: {len(delays.drawn):,} calls, {run.seconds:.1f} s over a "
+            f"limit of {limit:.1f} s = {run.seconds / limit:.2f} (target {target}); "
             f"{score['pairs']:,} pairs, {score['pending']} pending; "
             f"at most {max(gemini.most_in_flight, reader.most_in_flight)} at once",
             flush=True,

@@ -58,6 +58,7 @@ def _windows(args: Namespace) -> None:
 
 
 def _remove(args: Namespace) -> None:
+    from fact_dagster.html_report.kept import drop_outdated_pages
     from fact_dagster.results.scores import find_system
     from fact_dagster.store import steps
     from fact_dagster.store.home import Home
@@ -65,11 +66,13 @@ def _remove(args: Namespace) -> None:
     home = Home.at(args.home)
     with home.reading() as db:
         window, system = find_system(db, args.system, args.window)
-    with home.turn(TerminalObserver().say), home.writing() as db:
-        if args.judge is None:
-            steps.remove_system(db, window, system)
-        else:
-            steps.remove_judge(db, window, system, args.judge)
+    with home.turn(TerminalObserver().say):
+        with home.writing() as db:
+            if args.judge is None:
+                steps.remove_system(db, window, system)
+            else:
+                steps.remove_judge(db, window, system, args.judge)
+        drop_outdated_pages(home, window)
     show(f"Removed {f'the {args.judge} score of ' if args.judge else ''}{system} from {window}")
 
 

@@ -33,7 +33,8 @@ def show_one_report(lineage: "Lineage") -> None:
         in_part = f", {partial:,} supported in part" if partial else ""
         show(
             f"{one_line(score['system'])}: {counted(citations, 'citation')}: "
-            f"{task['supported'] - partial:,} supported{in_part}, {len(unsupported):,} not supported, "
+            f"{task['supported'] - partial:,} supported{in_part}, "
+            f"{len(unsupported):,} not supported, "
             f"{len(unchecked):,} could not be checked."
         )
     _show_list("Not supported", unsupported)

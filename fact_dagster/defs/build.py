@@ -6,6 +6,7 @@ from fact_dagster.defs.audit_assets import audit_assets
 from fact_dagster.defs.audit_jobs import AUDIT_JOB, import_job, sample_job
 from fact_dagster.defs.download import download_job
 from fact_dagster.defs.partitions import window_sensor
+from fact_dagster.defs.report_asset import html_report
 from fact_dagster.defs.resources import Caller, resources
 from fact_dagster.defs.step_assets import step_asset
 from fact_dagster.store.home import Home
@@ -16,7 +17,7 @@ PIPELINE_JOB = "measure_window"
 
 def build_definitions(home: Home, caller: Caller | None = None) -> dg.Definitions:
     caller = caller or Caller()
-    measuring = [step_asset(step) for step in ALL_STEPS]
+    measuring = [*map(step_asset, ALL_STEPS), html_report]
     auditing = audit_assets(home)
     return dg.Definitions(
         assets=[*measuring, *auditing],

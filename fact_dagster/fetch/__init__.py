@@ -2,26 +2,23 @@
 
 from importlib import import_module
 
-from fact_dagster.errors import InputError
 from fact_dagster.fetch.chain import choose_page
 from fact_dagster.fetch.recorded import recorded_page
 from fact_dagster.model import Fetcher
 from fact_dagster.net.network import Network
 
-__all__ = ["FETCHERS", "choose_page", "host_answers", "make_fetcher", "recorded_page"]
+__all__ = ["choose_page", "host_answers", "make_fetcher", "recorded_page"]
 
 # Imported on demand, so that reading recorded pages loads no HTTP client or parser.
-FETCHERS = {"direct": "DirectFetcher", "jina": "JinaFetcher", "wayback": "WaybackFetcher"}
+_CLASSES = {"direct": "DirectFetcher", "jina": "JinaFetcher", "wayback": "WaybackFetcher"}
 
 
 def make_fetcher(name: str, network: Network) -> Fetcher:
     """Checks the settings and makes no request. Share the result: its limits are its own."""
     from fact_dagster.net.access import check_access
 
-    if name not in FETCHERS:
-        raise InputError(f"unknown fetcher {name!r}: choose from {', '.join(FETCHERS)}")
     check_access(network)
-    fetcher: Fetcher = getattr(import_module(f"{__name__}.{name}"), FETCHERS[name])(network)
+    fetcher: Fetcher = getattr(import_module(f"{__name__}.{name}"), _CLASSES[name])(network)
     return fetcher
 
 

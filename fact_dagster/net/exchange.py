@@ -1,31 +1,23 @@
-"""One HTTP exchange, bounded in time and size. It follows no redirect and retries nothing.
-
-httpx's client cannot be told which address to dial or given a total deadline, so this uses its
-connection pool, httpcore, directly. Each thread has its own pools: a shared one slows down as it
-grows.
-"""
+"""One HTTP exchange, bounded in time and size. It follows no redirect and retries nothing."""
 
 import base64
 import json
 import ssl
 import threading
-import weakref
-from dataclasses import dataclass, field
-from functools import cache
+from contextlib import closing
 from importlib.metadata import version
 from ipaddress import ip_address, ip_network
 
-import certifi
 import httpcore
 import httpx
 
-from fact_dagster.errors import InputError
 from fact_dagster.net.access import certificates, is_allowed, offline_reason, proxy_for
 from fact_dagster.net.addresses import host_name, may_be_public, parse_url, port_number
 from fact_dagster.net.decompress import decompress, too_large
 from fact_dagster.net.messages import ExchangeError, Request, Response
 from fact_dagster.net.network import Network
 from fact_dagster.net.sockets import CONNECT_SECONDS, Dialer, Watch, require_public, resolve
+from fact_dagster.net.transport import Route, own_transport
 
 __all__ = [
     "ExchangeError",
@@ -42,24 +34,10 @@ USER_AGENT = f"fact-dagster/{version('fact-dagster')} (citation checker)"
 # Some proxy programs answer every DNS query from this block and map it back themselves.
 _PROXY_PLACEHOLDERS = ip_network("198.18.0.0/15")
 _SIDE_LOOKUP_SECONDS = 3
-_CONTEXT_LOCK = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Route:
-    guarded: bool
-    proxy: str | None = field(repr=False)
-    certificates: tuple[str | None, str | None]  # a file and a folder
-
-
-class _Pools(dict[Route, tuple[httpcore.ConnectionPool, Dialer]]):
-    """Kept apart by route, so that a guarded request never reuses an unchecked connection."""
 
 
 class _ThreadState(threading.local):
-    def __init__(self) -> None:
-        self.pools = _Pools()
-        self.stop: threading.Event | None = None  # cannot be pickled, so it is not an argument
+    stop: threading.Event | None = None  # cannot be pickled, so it is not an argument
 
 
 _thread = _ThreadState()
@@ -119,7 +97,9 @@ def send(request: Request, route: Route) -> Response:
     if route.guarded and route.proxy:
         _check_before_proxy(url)
     try:
-        response = _transfer(_pool(route, watch), url, request)
+        response = _transfer(
+            own_transport(route, watch), _on_the_wire(request, url), request.max_bytes
+        )
         if route.proxy and response.status == 407:
             raise ExchangeError("proxy", "the proxy turned the request away with HTTP 407")
         return response
@@ -173,9 +153,8 @@ def _check_before_proxy(url: httpx.URL) -> None:
     require_public(host, (a for a in addresses if ip_address(a) not in _PROXY_PLACEHOLDERS))
 
 
-def _transfer(pool: httpcore.ConnectionPool, url: httpx.URL, request: Request) -> Response:
-    headers = {"Host": url.netloc.decode(), "User-Agent": USER_AGENT, "Accept": "*/*"}
-    headers["Accept-Encoding"] = "gzip"
+def _on_the_wire(request: Request, url: httpx.URL) -> httpx.Request:
+    headers = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
     content = None
     if request.json is not None:
         content = json.dumps(request.json, ensure_ascii=False).encode("utf-8", "replace")
@@ -186,60 +165,19 @@ def _transfer(pool: httpcore.ConnectionPool, url: httpx.URL, request: Request) -
     headers |= {name.title(): value for name, value in request.headers.items()}
     if not all(value.isascii() for value in headers.values()):
         raise UnicodeError
-    with pool.stream(
-        request.method, _core_url(url), headers=list(headers.items()), content=content
-    ) as reply:
-        received = httpx.Headers(reply.headers)
-        declared = received.get("content-length", "")
-        if declared.isdecimal() and int(declared) > request.max_bytes:
-            raise too_large(request.max_bytes)
+    return httpx.Request(request.method, url, headers=headers, content=content)
+
+
+def _transfer(transport: httpx.BaseTransport, request: httpx.Request, max_bytes: int) -> Response:
+    with closing(transport.handle_request(request)) as reply:
+        declared = reply.headers.get("content-length", "")
+        if declared.isdecimal() and int(declared) > max_bytes:
+            raise too_large(max_bytes)
         body = bytearray()
-        for piece in reply.iter_stream():
+        # Raw, since httpx would unpack a bomb whole.
+        for piece in reply.iter_raw():
             body += piece
-            if len(body) > request.max_bytes:
-                raise too_large(request.max_bytes)
-    plain = decompress(bytes(body), received.get("content-encoding", ""), request.max_bytes)
-    return Response(reply.status, received, plain)
-
-
-def _core_url(url: httpx.URL) -> httpcore.URL:
-    return httpcore.URL(
-        scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
-    )
-
-
-def _pool(route: Route, watch: Watch) -> httpcore.ConnectionPool:
-    if route not in _thread.pools:
-        with _CONTEXT_LOCK:
-            context = _ssl_context(*route.certificates)
-        proxy = None
-        if route.proxy:
-            url = httpx.URL(route.proxy)
-            proxy = httpcore.Proxy(
-                _core_url(url),
-                auth=(url.username.encode(), url.password.encode()) if url.userinfo else None,
-                ssl_context=context if url.scheme == "https" else None,
-            )
-        dialer = Dialer(watch, guarded=route.guarded and not proxy)
-        pool = httpcore.ConnectionPool(
-            ssl_context=context,
-            proxy=proxy,
-            max_keepalive_connections=1,
-            keepalive_expiry=4,
-            network_backend=dialer,
-        )
-        _thread.pools[route] = pool, dialer
-        weakref.finalize(_thread.pools, pool.close)  # when the thread ends
-    pool, dialer = _thread.pools[route]
-    dialer.watch = watch
-    return pool
-
-
-@cache
-def _ssl_context(file: str | None, folder: str | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(
-            cafile=file if file or folder else certifi.where(), capath=folder
-        )
-    except OSError as error:
-        raise InputError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
+            if len(body) > max_bytes:
+                raise too_large(max_bytes)
+    plain = decompress(bytes(body), reply.headers.get("content-encoding", ""), max_bytes)
+    return Response(reply.status_code, reply.headers, plain)

@@ -150,7 +150,8 @@ def test_a_stale_score_is_not_sampled(home):
             "The lock:\nIt opened early.",
         ),
         (
-            "| Lock | Fact |\n|---|---|\n| A | deep |\n| B | opened early ([a](https://a.example)) |",
+            "| Lock | Fact |\n|---|---|\n| A | deep |\n"
+            "| B | opened early ([a](https://a.example)) |",
             "Lock | Fact\nB | opened early",
         ),
     ],

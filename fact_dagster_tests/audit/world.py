@@ -10,7 +10,7 @@ from fact_dagster_tests.harness import fact, write_lines
 
 ZEBRA, YAK = "zebra-system", "yak-system"
 TASKS = {
-    ZEBRA: [range(0, 2), range(2, 6), range(6, 12), range(12, 20), range(20, 30), range(0)],
+    ZEBRA: [range(2), range(2, 6), range(6, 12), range(12, 20), range(20, 30), range(0)],
     YAK: [range(100, 108), range(108, 120)],
 }
 UNDECIDED, DEAD, CHINESE, HOSTILE, LONG = 7, 8, 101, 103, 104

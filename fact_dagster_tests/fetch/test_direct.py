@@ -7,7 +7,7 @@ from multiprocessing import get_context
 import pytest
 
 from fact_dagster.errors import InputError
-from fact_dagster.fetch import FETCHERS, host_answers, make_fetcher
+from fact_dagster.fetch import host_answers, make_fetcher
 from fact_dagster.net.network import Network, Stopped
 from fact_dagster_tests.stand_ins import web as faults
 from fact_dagster_tests.stand_ins.server import Reply
@@ -177,7 +177,7 @@ def test_an_unreachable_proxy_leaves_the_page_pending(web):
     assert "proxy" in page.reason
 
 
-@pytest.mark.parametrize("name", FETCHERS)
+@pytest.mark.parametrize("name", ["direct", "jina", "wayback"])
 def test_no_fetcher_takes_on_a_grounding_link_a_private_url_or_anything_offline(
     web, monkeypatch, name
 ):
