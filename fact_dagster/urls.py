@@ -20,7 +20,9 @@ def canonical_url(url: str) -> str:
     """
     # One pass can leave space at the end, or make a tracking parameter of what stood before it.
     for _ in range(3):
-        url = _without_extras(url).strip()
+        url, before = _without_extras(url).strip(), url
+        if url == before:
+            break
     return url
 
 

@@ -49,7 +49,7 @@ class Document:
 
 
 def _length(text: str) -> int:
-    return sum(map(len, text.split()))
+    return len("".join(text.split()))
 
 
 def read_document(report: str) -> Document:

@@ -2,42 +2,49 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 
 from fact_dagster.model import Pair, Span
 
 _MARKUP = re.compile(
-    r"</?(?:a|b|i|u|em|strong|span|code|mark|br)\b[^<>]*>|(?<=\])\(https?://[^\s()]*\)|\\(?=\W)"
+    r"</?(?:a|b|i|u|em|strong|span|code|mark|br)\b[^<>]*>|\((?<=\]\()https?://[^\s()]*\)|\\(?=\W)"
 )
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
 # A number keeps its sign and inner punctuation, so -5, 5, 1.5 and 15 all differ.
 _TOKEN = re.compile(
-    r"(?P<number>(?:(?<![a-z\d])-)?(?:(?<![\w.])\.)?\d+(?:[.,:/*-]\d+)*)"
-    r"|[^\W\d_]+|-(?=[$€£¥]\d)|(?<=[a-z])#|!(?==)|[^\w\s!-#&-*,-/:;?@\[-\]`{-}]"
+    r" ?(?:([^\W\d_]+)|((?:(?<![a-z\d])-)?(?:(?<![\w.])\.)?\d+(?:[.,:/*-]\d+)*)"
+    r"|(-(?=[$€£¥]\d)|(?<=[a-z])#|!(?==)|[^\w\s!-#&-*,-/:;?@\[-\]`{-}]))"
 )
-_DASHES = str.maketrans(dict.fromkeys("−–‑‒", "-"))
+_DASH = re.compile("[−–‑‒]")
 
 
 def normalize_statement(statement: str) -> str:
     """The statement without markup, case, spacing and the punctuation between words."""
     text = _RAISED.sub(r"^\g<0>", _MARKUP.sub("", statement))
-    text = unicodedata.normalize("NFKC", text.replace("，", " ")).casefold().translate(_DASHES)
-    kept = []
-    for token in _TOKEN.finditer(text):
-        if token["number"]:
-            kept.append(f"{token[0]} ")
-        elif token[0] in "%‰-#!" or unicodedata.category(token[0][0])[0] not in "PCZ":
-            kept.append(token[0])
+    text = _DASH.sub("-", unicodedata.normalize("NFKC", text.replace("，", " ")).casefold())
+    kept = (
+        letters or (f"{number} " if number else sign * _has_meaning(sign))
+        for letters, number, sign in _TOKEN.findall(text)
+    )
     return "".join(kept).strip()
+
+
+def _has_meaning(sign: str) -> bool:
+    return sign in "%‰-#!" or unicodedata.category(sign)[0] not in "PCZ"
 
 
 def drop_duplicates(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
     """The first pair for each statement and URL, with the places of all its duplicates."""
+    pairs = list(pairs)
+    on_url = Counter(pair.url for pair in pairs)
     normalize = cache(normalize_statement)
     found: dict[tuple[str, str], tuple[Pair, set[Span]]] = {}
     for pair in pairs:
-        key = normalize(pair.statement), pair.url
+        key = normalize(pair.statement) if on_url[pair.url] > 1 else "", pair.url
         found.setdefault(key, (pair, set()))[1].update(pair.places)
-    return tuple(replace(pair, places=tuple(sorted(places))) for pair, places in found.values())
+    return tuple(
+        Pair(pair.statement, pair.url, pair.cited_as, tuple(sorted(places)), pair.flag)
+        for pair, places in found.values()
+    )

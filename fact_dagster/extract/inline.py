@@ -230,7 +230,10 @@ class _Scanner:
         if labels[0] == "0" or any(len(label.partition("-")[0]) > 3 for label in labels):
             return labels[0] in self.definitions
         before = self.before(token)
-        return not (_INDEXED.search(before) or (len(labels) > 1 and _INTERVAL_LEAD.search(before)))
+        return not (
+            _INDEXED.search(before, len(before) - 4)
+            or (len(labels) > 1 and _INTERVAL_LEAD.search(before))
+        )
 
     def autolink(self, token: re.Match[str]) -> None:
         self.mark("address", token.start() + 1, token.end() - 1, url_of(token[0]))

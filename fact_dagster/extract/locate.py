@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from operator import add
 from urllib.parse import unquote
 
+from fact_dagster.extract.claims import Claims
 from fact_dagster.extract.document import Document, read_document
-from fact_dagster.extract.rules import extract_from
-from fact_dagster.extract.statements import Passage
+from fact_dagster.extract.rules import Citation, extract_from, find_citations
+from fact_dagster.extract.statements import sentences_of
 from fact_dagster.model import Extraction, Pair, Report, Span
 from fact_dagster.urls import canonical_url
 
@@ -20,29 +23,34 @@ _PLACED_PAIRS = 0.8  # of the pairs must have a place, or the cited share would 
 _MOST_SENTENCES = 6
 _MOST_CANDIDATES = 5
 _COMMON = 200  # sentences; a word in more of them says nothing about a place
-_WORD = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W_\u3400-\u9fff]+)")
+_WORD = re.compile(r"[^\W_\u3400-\u9fff]+")
+_CHINESE = re.compile(r"[\u3400-\u9fff]{2,}")
+_SPACE_FOR_PUNCTUATION = bytes(code if chr(code).isalnum() else 32 for code in range(256))
 
 
-def locate_pairs(report: Report, pairs: Iterable[Pair]) -> Extraction:
+def locate_pairs(report: Report, pairs: Sequence[Pair]) -> Extraction:
     """The same pairs in the same order, each with its place where that is clear."""
     document = read_document(report.text)
-    by_rules = extract_from(document, report.annotations)
-    cited_at: defaultdict[str, list[Span]] = defaultdict(list)
-    for pair in by_rules.pairs:
-        cited_at[_comparable(pair.url)] += pair.places
+    comparable = cache(_comparable)
+    citations: defaultdict[str, list[Citation]] = defaultdict(list)
+    for citation in find_citations(document, Claims(document.blocks), report.annotations):
+        if citation.url:
+            citations[comparable(citation.url)].append(citation)
     known = {
-        *cited_at,
-        *map(_comparable, document.sources.urls),
-        *(_comparable(annotation.url) for annotation in report.annotations),
+        *citations,
+        *map(comparable, document.sources.urls),
+        *(comparable(annotation.url) for annotation in report.annotations),
     }
-    index = _SentenceIndex(document)
+    words = {pair.statement: words_of(pair.statement) for pair in pairs}
+    index = _SentenceIndex(document, set().union(*words.values()))
     located = []
     for pair in pairs:
-        url = _comparable(pair.url)
-        place = index.find(pair.statement, cited_at.get(url, []))
+        url = comparable(pair.url)
+        place = index.find(words[pair.statement], citations.get(url, []))
         is_foreign = url and url not in known and not _is_written(pair.url, report.text)
         flag = pair.flag or (FOREIGN_URL if is_foreign else None)
-        located.append(replace(pair, places=(place,) if place else pair.places, flag=flag))
+        places = (place,) if place else pair.places
+        located.append(Pair(pair.statement, pair.url, pair.cited_as, places, flag))
     citing = [pair for pair in located if pair.url]
     prose_chars, cited_chars = document.measure([p for pair in citing for p in pair.places])
     is_known = sum(bool(pair.places) for pair in citing) >= _PLACED_PAIRS * len(citing)
@@ -50,13 +58,19 @@ def locate_pairs(report: Report, pairs: Iterable[Pair]) -> Extraction:
         pairs=tuple(located),
         prose_chars=prose_chars,
         cited_chars=cited_chars if is_known else None,
-        notes=() if citing else by_rules.notes,
+        notes=() if citing else extract_from(document, report.annotations).notes,
     )
 
 
 def words_of(text: str) -> set[str]:
     """Words in lower case, and for Chinese every two characters in a row."""
-    return {pair or word for pair, word in _WORD.findall(text.casefold())}
+    text = text.casefold()
+    if text.isascii():
+        return set(text.encode().translate(_SPACE_FOR_PUNCTUATION).decode().split())
+    words = set(_WORD.findall(text))
+    for run in _CHINESE.findall(text):
+        words.update(map(add, run, run[1:]))
+    return words
 
 
 def _comparable(url: str) -> str:
@@ -68,48 +82,58 @@ def _is_written(url: str, text: str) -> bool:
     return re.search(re.escape(url) + r"(?![\w/%=&-]|[.?]\w)", text) is not None
 
 
+def _cites(span: Span, citations: list[Citation]) -> bool:
+    if any(span.start < citation.place.start <= span.end + 1 for citation in citations):
+        return True  # which spares choosing the citations' statements
+    places = (s.place for citation in citations for s in citation.statements if s.text)
+    return any(start < span.end and span.start < end for start, end in places)
+
+
 class _SentenceIndex:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, sought: set[str]) -> None:
         self._places: list[Span] = []
         self._words: list[set[str]] = []
-        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        holders: dict[str, list[int]] = {word: [] for word in sought}
         for prose in document.prose():
-            for start, end in Passage(prose).sentences:
-                words = words_of(prose.text[start:end])
-                for word in words:
-                    self._holders[word].append(len(self._words))
+            for start, end in sentences_of(prose):
+                number, words = len(self._words), words_of(prose.text[start:end])
+                for word in words & sought:
+                    holders[word].append(number)
                 self._places.append(prose.place(start, end))
                 self._words.append(words)
+        self._holders = {w: found if len(found) <= _COMMON else [] for w, found in holders.items()}
 
-    def find(self, statement: str, cited_at: list[Span]) -> Span | None:
+    def find(self, wanted: set[str], citations: list[Citation]) -> Span | None:
         """The shortest run of sentences that holds most of the statement's words.
 
         Of two that hold as many, the one that cites the pair's URL is meant.
         """
-        wanted = words_of(statement)
-        holders = (self._holders.get(word, []) for word in wanted)
-        votes = Counter(number for found in holders if len(found) <= _COMMON for number in found)
-        best: tuple[int, bool, int] = (0, False, 0)
-        place = None
-        for seed in sorted(votes, key=lambda number: (-votes[number], number))[:_MOST_CANDIDATES]:
-            first, last, held = self._grown(seed, wanted)
-            span = Span(self._places[first].start, self._places[last].end)
-            cites = any(start < span.end and span.start < end for start, end in cited_at)
-            if (score := (held, cites, first - last)) > best:
-                best, place = score, span
-        needed = (
-            _FOUND_WORDS_AT_URL * len(wanted) if best[1] else max(3, _FOUND_WORDS * len(wanted))
-        )
-        return place if best[0] >= needed else None
+        votes = Counter(chain.from_iterable(map(self._holders.__getitem__, wanted)))
+        seeds = sorted(sorted(votes), key=votes.__getitem__, reverse=True)[:_MOST_CANDIDATES]
+        grown = [self._grown(seed, wanted) for seed in seeds]
+        most = max((held for _, _, held in grown), default=0)
+        runs = dict.fromkeys((first, last) for first, last, held in grown if held == most)
+        spans = [
+            Span(self._places[first].start, self._places[last].end)
+            for first, last in sorted(runs, key=lambda run: run[1] - run[0])
+        ]
+        is_clear = most >= max(3, _FOUND_WORDS * len(wanted))
+        if most < _FOUND_WORDS_AT_URL * len(wanted):
+            return None
+        if is_clear and len(spans) == 1:
+            return spans[0]
+        citing = (span for span in spans if _cites(span, citations))
+        return next(citing, spans[0] if is_clear else None)
 
     def _grown(self, seed: int, wanted: set[str]) -> tuple[int, int, int]:
         """Take in a neighbour while it adds more than a few chance words."""
-        first = last = seed
-        missing = wanted - self._words[seed]
-        while last - first + 1 < _MOST_SENTENCES:
-            sides = [n for n in (first - 1, last + 1) if 0 <= n < len(self._words)]
-            gain, side = max(((len(missing & self._words[n]), n) for n in sides), default=(0, 0))
-            if gain < max(2, 0.3 * min(len(self._words[side]), len(wanted))):
+        words, first, last = self._words, seed, seed
+        missing = wanted - words[seed]
+        while len(missing) > 1 and last - first + 1 < _MOST_SENTENCES:
+            before = len(missing & words[first - 1]) if first else -1
+            after = len(missing & words[last + 1]) if last + 1 < len(words) else -1
+            gain, side = (before, first - 1) if before > after else (after, last + 1)
+            if gain < 2 or gain < 0.3 * min(len(words[side]), len(wanted)):
                 break
-            first, last, missing = min(first, side), max(last, side), missing - self._words[side]
+            first, last, missing = min(first, side), max(last, side), missing - words[side]
         return first, last, len(wanted) - len(missing)

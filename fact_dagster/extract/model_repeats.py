@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 from fact_dagster.extract.locate import words_of
@@ -19,12 +20,12 @@ _SHARED_WORDS = 0.6  # of the two statements' mean number of words
 
 def look_alike_groups(pairs: Sequence[Pair]) -> tuple[tuple[int, ...], ...]:
     """The indexes of pairs on one URL that share most of their words, directly or in a chain."""
-    words = [words_of(pair.statement) for pair in pairs]
+    words = cache(lambda index: words_of(pairs[index].statement))
     groups: dict[str, list[list[int]]] = defaultdict(list)
     for index, pair in enumerate(pairs):
         joined, apart = [index], []
         for group in groups[pair.url]:
-            if any(_look_alike(words[index], words[other]) for other in group):
+            if any(_look_alike(words(index), words(other)) for other in group):
                 joined += group
             else:
                 apart.append(group)

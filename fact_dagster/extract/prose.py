@@ -31,6 +31,10 @@ _ATTRIBUTION = re.compile(
     rf"|(?<![A-Za-z]){SOURCE_LABEL}\s?[:：])\s*\Z",
     re.IGNORECASE,
 )
+# Rules out most texts many times faster than the pattern above does.
+_ATTRIBUTION_END = re.compile(
+    r"(?:[:：见考]|ed|[eiow]n|found|per|by|at|to|see|also)\Z", re.IGNORECASE
+)
 _SOURCES_TAIL = re.compile(rf"(?<=[.。!?！？])\s*{SOURCE_LABEL}\s?[:：]", re.IGNORECASE)
 _NEEDS_OBJECT = re.compile(
     r"(?:\b(?:of|to|in|at|by|on|for|from|with|and|or|the|an?|as|like|is|are|was|were|includ\w+|see"
@@ -81,6 +85,8 @@ def prose_of(
     """`start` is the text's offset in the report. With `only_cites`, none of the text is prose."""
     text, origin = inline.text, inline.origin
     end = 0 if only_cites else _end_of_claims(inline)
+    if not inline.marks:
+        return Prose(text[:end], origin[:end]) if any(map(str.isalnum, text[:end])) else Prose()
     parts: list[str] = []
     prose = Prose()
     copied = 0
@@ -127,7 +133,7 @@ def _place(origin: list[int], mark: Mark, fallback: int) -> Span:
 
 def _end_of_claims(inline: Inline) -> int:
     """Where a closing "Sources: ..." begins, or else the text's end."""
-    tails = list(_SOURCES_TAIL.finditer(inline.text))
+    tails = list(_SOURCES_TAIL.finditer(inline.text)) if _has_colon(inline.text) else []
     if not tails:
         return len(inline.text)
     rest = list(inline.text[tails[-1].end() :])
@@ -137,6 +143,10 @@ def _end_of_claims(inline: Inline) -> int:
     names = "".join(rest).strip(" .。")
     goes_on = count_words(names) > 15 or re.search(r"\. +[A-Z]\w* [a-z]|。", names)
     return len(inline.text) if goes_on else tails[-1].start()
+
+
+def _has_colon(text: str) -> bool:
+    return ":" in text or "：" in text
 
 
 def _neighbours(inline: Inline) -> Iterator[list[Mark]]:
@@ -186,7 +196,8 @@ def _cut_with_its_words(text: str, run: list[Mark], before: str, closes: bool) -
     comma = _AFTER_PREAMBLE.match(text, end)
     if comma and run[0].form != "link" and (preamble := _PREAMBLE.search(before)):
         return _Cut(run, offset + preamble.start(), comma.end(), opens_sentence=True)
-    lead = _ATTRIBUTION.search(before) if closes or comma else None
+    may_attribute = (closes or comma) and _ATTRIBUTION_END.search(before.rstrip()[-5:])
+    lead = _ATTRIBUTION.search(before) if may_attribute else None
     if lead and (closes or lead[0].startswith((",", "，"))):
         keeps_stop = lead[0].startswith((".", "。"))
         return _Cut(run, offset + lead.start() + keeps_stop, end)

@@ -1,7 +1,8 @@
 """The extractor that needs no model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from fact_dagster.extract.claims import Claims
 from fact_dagster.extract.document import Document, read_document
@@ -37,23 +38,35 @@ class RulesExtractor:
         return Estimate()
 
 
-@dataclass(frozen=True, slots=True)
-class _Citation:
-    statements: list[Statement]
+@dataclass(slots=True)
+class Citation:
+    choose_statements: Callable[[], list[Statement]]
     url: str | None
     written: str  # the marker, where it leads to no URL
     place: Span
     mark: Mark | None = None
+    _statements: list[Statement] | None = None
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Chosen on demand: placing a model's pairs needs few of them."""
+        if self._statements is None:
+            self._statements = self.choose_statements()
+        return self._statements
 
     def ends(self) -> list[int]:
         return [statement.place.end for statement in self.statements]
 
 
-def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extraction:
-    claims = Claims(document.blocks)
+def find_citations(
+    document: Document, claims: Claims, annotations: Sequence[Annotation]
+) -> list[Citation]:
     citations = [*_in_text(document, claims)]
-    if annotations:
-        citations = _with_annotations(citations, annotations, claims)
+    return _with_annotations(citations, annotations, claims) if annotations else citations
+
+
+def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extraction:
+    citations = find_citations(document, Claims(document.blocks), annotations)
     cited = {(s, c.url): None for c in citations for s in c.statements if c.url and s.text}
     urls = {url: canonical_url(url) for _, url in cited}
     pairs = drop_duplicates(Pair(s.text, urls[url], url, (s.place,)) for s, url in cited)
@@ -69,13 +82,13 @@ def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extra
     )
 
 
-def _in_text(document: Document, claims: Claims) -> Iterator[_Citation]:
+def _in_text(document: Document, claims: Claims) -> Iterator[Citation]:
     for block_number, block in enumerate(document.blocks):
         for part_number, part in enumerate(block.parts):
             for anchor in part.anchors:
-                statements = claims.for_anchor(block_number, part_number, anchor)
+                statements = partial(claims.for_anchor, block_number, part_number, anchor)
                 for url, written in _targets(anchor, document.sources):
-                    yield _Citation(statements, url, written, anchor.place, anchor.mark)
+                    yield Citation(statements, url, written, anchor.place, anchor.mark)
 
 
 def _targets(anchor: Anchor, sources: Sources) -> list[tuple[str | None, str]]:
@@ -91,11 +104,11 @@ def _targets(anchor: Anchor, sources: Sources) -> list[tuple[str | None, str]]:
 
 
 def _with_annotations(
-    citations: list[_Citation], annotations: Sequence[Annotation], claims: Claims
-) -> list[_Citation]:
+    citations: list[Citation], annotations: Sequence[Annotation], claims: Claims
+) -> list[Citation]:
     """Add what an API gave beside the text. A marker at the same place is the same citation."""
-    added = [_Citation(claims.for_span(a.span), a.url, a.url, a.span) for a in annotations]
-    in_text = {(canonical_url(c.url), end) for c in citations if c.url for end in c.ends()}
+    in_text = {(canonical_url(c.url or ""), end) for c in citations for end in c.ends()}
+    added = [Citation(partial(claims.for_span, a.span), a.url, a.url, a.span) for a in annotations]
     annotated = {end for citation in added for end in citation.ends()}
     kept = [c for c in citations if c.url or annotated.isdisjoint(c.ends())]
     for citation in added:
@@ -105,12 +118,12 @@ def _with_annotations(
     return sorted(kept, key=lambda citation: citation.place.end)
 
 
-def _unresolved(citation: _Citation) -> Unresolved:
+def _unresolved(citation: Citation) -> Unresolved:
     statement = citation.statements[0] if citation.statements else Statement("", citation.place)
     return Unresolved(statement.text, citation.written, statement.place)
 
 
-def _notes(listed: set[str], has_pairs: bool, lost: list[_Citation]) -> Iterator[str]:
+def _notes(listed: set[str], has_pairs: bool, lost: list[Citation]) -> Iterator[str]:
     private = [c for c in lost if c.mark and (c.mark.form == "token" or "†" in c.written)]
     if private:
         yield _LOST_URLS.format(example=private[0].written[:40])

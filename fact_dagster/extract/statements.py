@@ -21,9 +21,11 @@ _REFERS_BACK = re.compile(
     r"(?i:this|these|those|that|it(?! is \w+ (?:that|to)\b)|its|they|their|he|she|his|her|such)\b"
     r"|[这這该該其它他她]|此(?!外)"
 )
+_ALPHANUMERIC = re.compile(r"[^\W_]")
 _STRAY_START = re.compile(r"^(?:[\s,;:，；：、。•—]|[.–-](?=\s))+")
 _DOUBLED = re.compile(
-    r"[,，]\s?(?=[,，.。;；](?!\d))|(?<=[^.]\.)\.$|(?<=。)。|\s?[(（]\s?[)）](?=\W|$)(?<!\w\(\))"
+    r"(?=[,，.。(（]|\s[(（])(?:[,，]\s?(?=[,，.。;；](?!\d))|(?<=[^.]\.)\.$|(?<=。)。"
+    r"|\s?[(（]\s?[)）](?=\W|$)(?<!\w\(\)))"
 )
 
 
@@ -38,16 +40,9 @@ class Passage:
 
     def __init__(self, prose: Prose) -> None:
         self.prose = prose
-        stops = sorted({anchor.at for anchor in prose.anchors})
-        self.sentences = [
-            clause
-            for sentence in sentence_spans(prose.text)
-            for piece in _within_limit(prose.text, sentence)
-            for clause in _clauses(prose.text, piece, stops)
-            if any(map(str.isalnum, prose.text[clause.start : clause.end]))
-        ]
+        self.sentences = sentences_of(prose)
         self._starts = [sentence.start for sentence in self.sentences]
-        self._cited = {self.sentence_at(at) for at in stops}
+        self._cited = {self.sentence_at(at) for at in {anchor.at for anchor in prose.anchors}}
         self._made: dict[tuple[int, int], Statement] = {}
 
     def sentence_at(self, at: int) -> int:
@@ -103,6 +98,17 @@ class Passage:
         while first > furthest and first - 1 not in self._cited:
             first -= 1
         return first
+
+
+def sentences_of(prose: Prose) -> list[Span]:
+    """Sentences, or those parts of one that have citations of their own."""
+    text, spans = prose.text, sentence_spans(prose.text)
+    if len(text) > _LONGEST_SENTENCE:
+        spans = [piece for sentence in spans for piece in _within_limit(text, sentence)]
+    if len(prose.anchors) > 1:
+        stops = sorted({anchor.at for anchor in prose.anchors})
+        spans = [clause for piece in spans for clause in _clauses(text, piece, stops)]
+    return [span for span in spans if _ALPHANUMERIC.search(text, *span)]
 
 
 def tidy(text: str) -> str:
