@@ -150,23 +150,23 @@ class System:
         return human_rate([Stratum("undecided", len(self.answers), **votes)])
 
 
-def estimates(audit: Audit) -> dict[str, Rate | None]:
-    rates = (
-        human_rate(audit.strata),
-        human_rate(audit.strata, strict=True),
-        *judge_agreement(audit.strata),
-        corrected_c_acc(audit.weighted_strata),
-    )
-    return dict(zip(MEASURES, rates, strict=True))
+def estimates(audit: Audit) -> Iterator[Rate | None]:
+    """In the order of MEASURES, each worked out only when asked for."""
+    yield human_rate(audit.strata)
+    yield human_rate(audit.strata, strict=True)
+    yield from judge_agreement(audit.strata)
+    yield corrected_c_acc(audit.weighted_strata)
 
 
-def simulate(pairs: Sequence[Pair], audits: int) -> dict[int, dict[str, Tally]]:
+def simulate(
+    pairs: Sequence[Pair], audits: int, first_measures: int = len(MEASURES)
+) -> dict[int, dict[str, Tally]]:
     """By sample size and measure."""
     system, truth = System(pairs), truths(pairs)
     tallies: dict[int, dict[str, Tally]] = {size: defaultdict(Tally) for size in SIZES}
     for seed in range(audits):
         for size, audit in zip(SIZES, system.audits(seed), strict=True):
-            for measure, rate in estimates(audit).items():
+            for measure, rate in zip(MEASURES[:first_measures], estimates(audit), strict=False):
                 tallies[size][measure].add(rate, truth[measure])
             tallies[size][LABELS_ALONE].add(system.labels_alone(seed, size), truth[MEASURES[0]])
     return tallies

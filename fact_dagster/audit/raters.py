@@ -40,5 +40,12 @@ class Part:
         return cls(int(match[1]), int(match[2]), DEFAULT_OVERLAP if overlap is None else overlap)
 
     def has(self, item_id: str) -> bool:
-        turn, percentile = divmod(int(digest("part", item_id), 16), 100)
-        return percentile < self.overlap or turn % self.of == self.number - 1
+        return self.shares(item_id) or _lot(item_id) // 100 % self.of == self.number - 1
+
+    def shares(self, item_id: str) -> bool:
+        """Whether every part has it."""
+        return _lot(item_id) % 100 < self.overlap
+
+
+def _lot(item_id: str) -> int:
+    return int(digest("part", item_id), 16)

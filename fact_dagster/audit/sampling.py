@@ -10,10 +10,11 @@ from fact_dagster.hashing import digest
 StratumName = Literal["unsupported", "supported", "undecided"]
 STRATA: tuple[StratumName, ...] = ("unsupported", "supported", "undecided")
 LEAST_UNSUPPORTED_SHARE = Fraction(1, 4)
+_STRATUM_OF: dict[str | None, StratumName] = {name: name for name in STRATA}
 
 
 def stratum_of(verdict: str | None) -> StratumName:
-    return next((name for name in STRATA if name == verdict), "undecided")
+    return _STRATUM_OF.get(verdict, "undecided")
 
 
 def drawing_order(strata: Mapping[str, StratumName], seed: int) -> list[str]:

@@ -80,7 +80,11 @@ def sample(home: Home, wanted: Sampling, say: Say) -> None:
     for draw in draws:
         say(_described(draw, audits))
     if wanted.out:
-        say(f"Wrote {counted(len(items), 'item')} to {wanted.out}.")
+        shared = sum(wanted.part.shares(item["item_id"]) for item in items)
+        overlap = f", {shared:,} of them in every part" if wanted.part.of > 1 else ""
+        say(f"Wrote {counted(len(items), 'item')} to {wanted.out}{overlap}.")
+    else:
+        say("Label them with `fact audit label`, or add --out FILE.csv for a sheet.")
 
 
 def _populations(db: Transaction, wanted: Sampling, say: Say) -> Iterator[Population]:

@@ -105,8 +105,8 @@ def notes_on(audit: Audit) -> Iterator[str]:
         yield "No human rate: the raters found every page unusable."
     elif audit.is_lopsided:
         yield (
-            "Provisional: labels came over from a sample of another population, and are no random "
-            f"part of this one. Label the other {counted(unlabelled, 'item')}."
+            "Provisional: the labels that it shares with a sample of another population may be no "
+            f"random part of it. Drawn but not labelled: {counted(unlabelled, 'item')}."
         )
     elif unlabelled:
         yield (

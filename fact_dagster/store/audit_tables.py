@@ -139,6 +139,7 @@ AUDITED_SCORES = Table(
         *_estimated("corrected_c_acc", "`c_acc` with people's labels for the judge's"),
         *_estimated("support_agreement", "Of people's 'support', what the judge calls so"),
         *_estimated("not_support_agreement", "Of their 'not support', what the judge calls so"),
+        texts("notes", "What qualified the figures when the row was made, in words"),
         flag("stale", "Labels or draws have come since the row was made", provenance=True),
         RUN_ID,
     ),

@@ -89,6 +89,8 @@ def test_warnings_name_what_is_left_to_do_and_stop_nothing(home):
     warnings = {name for name, check in ALL_CHECKS.items() if not check.blocking}
     assert failed_checks() == warnings
     assert (len(query("FROM audited_scores")), stale_systems()) == (2, [])
+    [removed] = query("FROM audited_scores WHERE system = ?", YAK)
+    assert "was removed" in removed["notes"][0]
 
 
 @pytest.mark.parametrize(

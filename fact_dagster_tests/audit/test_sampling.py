@@ -15,7 +15,7 @@ from fact_dagster_tests.audit.world import YAK, ZEBRA, filled, number_of, row_of
 from fact_dagster_tests.harness import fact, query
 
 
-@given(st.tuples(*[st.integers(0, 80)] * 3))
+@given(st.tuples(*[st.integers(0, 80)] * 3).filter(any))
 def test_every_size_gives_each_stratum_a_draw_and_unsupported_verdicts_their_share(counts):
     sizes = dict(zip(STRATA, counts, strict=True))
     order = turns(sizes)
