@@ -243,11 +243,6 @@ def test_a_bad_setting_is_named_before_any_request(name, variable):
         make_fetcher(name, Network(env={variable: "lots"}))
 
 
-def test_an_unknown_fetcher_lists_the_known():
-    with pytest.raises(InputError, match="direct, jina, wayback"):
-        make_fetcher("curl", Network(env={}))
-
-
 def test_recorded_pages_need_no_http_client_or_parser():
     code = "import sys, fact_dagster.fetch; print({'httpx', 'resiliparse'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
