@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from fact_dagster.cli.terminal import show
-from fact_dagster.text.phrases import counted, percent
+from fact_dagster.results.quotes import without_link_targets
+from fact_dagster.text.phrases import counted, listed, percent
 from fact_dagster.text.safe import one_line
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 25
 _WIDTH = 240
+_EMPTY = "(an empty URL)"
 
 Row = dict[str, Any]
 
@@ -37,8 +39,8 @@ def show_one_report(lineage: "Lineage") -> None:
             f"{len(unsupported):,} not supported, "
             f"{len(unchecked):,} could not be checked."
         )
-    _show_list("Not supported", unsupported)
-    _show_list("Could not be checked", unchecked)
+    _show_unsupported(unsupported)
+    _show_unchecked(unchecked)
     show()
     if score["pairs"] and score["cited_share"] is not None:
         show(
@@ -52,27 +54,57 @@ def show_one_report(lineage: "Lineage") -> None:
         show(one_line(caveat))
 
 
-def _show_list(heading: str, citations: Sequence[Row]) -> None:
+def _show_unsupported(pairs: Sequence[Row]) -> None:
+    if pairs:
+        show(f"\nNot supported ({len(pairs):,})")
+    for pair in pairs[:_MOST_LISTED]:
+        show(f"  - {_statement(pair, _WIDTH)}")
+        show(f"    {one_line(pair['url'] or _EMPTY)}")
+        if pair["evidence"] and pair["evidence_found"] is not False:
+            closest = one_line(without_link_targets(pair["evidence"]), _WIDTH)
+            show(f"    closest on the page: {closest}")
+        if pair["missing"]:
+            show(f"    not on the page: {one_line(', '.join(pair['missing']))}")
+    _show_rest(len(pairs) - _MOST_LISTED)
+
+
+def _show_unchecked(citations: Sequence[Row]) -> None:
+    """By source, since one page that fails takes all of its citations with it."""
     if citations:
-        show(f"\n{heading} ({len(citations):,})")
-    for citation in citations[:_MOST_LISTED]:
-        line = citation.get("report_line")
-        show(f"  - {f'line {line}: ' if line else ''}{one_line(citation['statement'], _WIDTH)}")
-        for detail in filter(None, _details(citation)):
-            show(f"    {one_line(detail)}")
-    if len(citations) > _MOST_LISTED:
-        show(f"  and {len(citations) - _MOST_LISTED:,} more, which the page lists")
+        show(f"\nCould not be checked ({len(citations):,})")
+    by_source: dict[tuple[str, str], list[Row]] = {}
+    for citation in citations:
+        by_source.setdefault(_source_and_cause(citation), []).append(citation)
+    # What is wrong with the report comes before what is pending on our side.
+    sources = sorted(by_source.items(), key=lambda item: item[1][0].get("outcome") == "pending")
+    for (source, cause), (first, *others) in sources[:_MOST_LISTED]:
+        show(f"  - {one_line(source)}")
+        show(f"    {one_line(cause)}")
+        show(f"    {_statement(first, _WIDTH // 2)}")
+        if others:
+            lines = [str(n) for n in sorted({c.get("report_line") or 0 for c in others}) if n]
+            where = f", on line{'s' * (len(lines) > 1)} {listed(lines)}" if lines else ""
+            show(f"    and {counted(len(others), 'more statement')}{where}")
+    _show_rest(sum(len(own) for _, own in sources[_MOST_LISTED:]))
 
 
-def _details(citation: Row) -> list[str | None]:
+def _show_rest(number: int) -> None:
+    if number > 0:
+        show(f"  and {number:,} more, which the page lists")
+
+
+def _statement(citation: Row, width: int) -> str:
+    line = citation.get("report_line")
+    return f"{f'line {line}: ' if line else ''}{one_line(citation['statement'], width)}"
+
+
+def _source_and_cause(citation: Row) -> tuple[str, str]:
     if "url" not in citation:
-        return [f"the marker {citation['cited_as']} leads to no URL"]
-    return [citation["url"] or "(an empty URL)", _why(citation)]
+        return "(no URL)", "the marker leads to no address in the report"
+    return citation["url"] or _EMPTY, _why_unchecked(citation)
 
 
-def _why(pair: Row) -> str | None:
-    if pair["verdict"] == "unsupported":
-        return f"not on the page: {', '.join(pair['missing'])}" if pair["missing"] else None
+def _why_unchecked(pair: Row) -> str:
     if pair["verdict"] is None:
         return f"pending: {pair['reason']}"
     if pair["page_status"] == "ok":

@@ -14,6 +14,7 @@ from fact_dagster.html_report.outcomes import UNRESOLVED, outcome_of
 from fact_dagster.html_report.systems import SystemRows
 from fact_dagster.model import Span
 from fact_dagster.results.lineage import COUNTS, Lineage
+from fact_dagster.results.quotes import without_link_targets
 from fact_dagster.store.home import Home
 from fact_dagster.store.schema import Row
 
@@ -21,7 +22,7 @@ _OF_TASK = ("task_id", "prompt", "topic", "language", "collected", "file_line", 
 _OF_PAIR = (
     *("statement", "url", "cited_as", "flag", "report_line", "page_status", "page_reason"),
     *("possibly_invented", "fetched_by", "fetched_at", "archived_at", "http_status", "final_url"),
-    *("redirects", "probability", "evidence", "evidence_found", "missing", "reason", "model"),
+    *("redirects", "probability", "evidence_found", "missing", "reason", "model"),
     *("cost", "extract_run", "fetch_run", "judge_run"),
 )
 
@@ -34,7 +35,7 @@ def packed_block(home: Home, rows: SystemRows) -> bytes:
         "reports": _reports(rows.lineages[0], rows.texts) if rows.lineages else [],
     }
     text = json.dumps(block, ensure_ascii=False, separators=(",", ":"), default=str)
-    return gzip.compress(text.encode(), compresslevel=6, mtime=0)
+    return gzip.compress(text.encode(), compresslevel=5, mtime=0)
 
 
 def _tasks(lineage: Lineage, closest: Passages) -> list[Row]:
@@ -67,7 +68,9 @@ def _reports(lineage: Lineage, texts: dict[str, str]) -> list[list[Step]]:
 
 def _pair(pair: Row, closest: Passages) -> Row:
     named = {"id": pair["pair_id"], "outcome": outcome_of(pair), "domain": domain_of(pair)}
-    if not pair["evidence"] and (pair["text_id"], pair["statement"]) in closest:
+    if pair["evidence"]:
+        named["evidence"] = without_link_targets(pair["evidence"])
+    elif (pair["text_id"], pair["statement"]) in closest:
         named["closest"] = closest[pair["text_id"], pair["statement"]]
     return named | _known(pair, _OF_PAIR)
 

@@ -3,21 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from fact_dagster.html_report.breakdowns import Breakdown
 from fact_dagster.reference import Window
 from fact_dagster.results.caveats import windows_apart
 from fact_dagster.store.schema import Row
+from fact_dagster.text.phrases import same_prompt
 
 
 @dataclass
 class Entry:
-    """One score. A stale one has no outcomes and no breakdown."""
+    """One score. A stale one has no outcomes, breakdown or prompts."""
 
     score: Row
     outcomes: Counter[str] = field(default_factory=Counter)
     breakdown: Breakdown = field(default_factory=dict)
+    prompts: dict[str, str | None] = field(default_factory=dict)  # by task id
     number: int = 0  # names it in the plots, across boards
 
 
@@ -33,14 +35,26 @@ class Board:
 
     @property
     def shared_caveats(self) -> list[str]:
-        """Those that hold for each of several scores, and so are said once."""
-        first, *others = (entry.score["caveats"] for entry in self.entries)
-        return [said for said in first if others and all(said in other for other in others)]
+        return said_of_all([entry.score["caveats"] for entry in self.entries])
+
+    @property
+    def tasks_differ(self) -> bool:
+        return any(
+            one.keys() != other.keys() or not all(same_prompt(one[t], other[t]) for t in one)
+            for one, other in pairwise(entry.prompts for entry in self.current)
+        )
 
     @property
     def methods(self) -> list[tuple[str, str]]:
         scores = (entry.score for entry in self.entries)
         return list(dict.fromkeys((score["extractor"], score["fetcher"]) for score in scores))
+
+
+def said_of_all(caveats: Sequence[Sequence[str]]) -> list[str]:
+    """The sentences that hold for each of several scores, and so are said once."""
+    if len(caveats) < 2:
+        return []
+    return [said for said in caveats[0] if all(said in others for others in caveats)]
 
 
 def arrange(entries: Iterable[Entry], windows: Sequence[Window]) -> list[Board]:

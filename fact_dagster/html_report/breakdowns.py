@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from fact_dagster.results.lineage import Lineage
 from fact_dagster.score import rates
@@ -29,7 +30,12 @@ Breakdown = dict[str, dict[str, Part]]
 
 
 def domain_of(pair: Row) -> str:
-    return host_of(pair["url"]).removeprefix("www.")
+    return _domain(pair["url"])
+
+
+@lru_cache(maxsize=4096)
+def _domain(url: str) -> str:
+    return host_of(url).removeprefix("www.")
 
 
 def break_down(lineage: Lineage) -> Breakdown:

@@ -11,11 +11,12 @@ from pathlib import Path
 from fact_dagster.html_report import rendering
 from fact_dagster.html_report.audit import audit_of
 from fact_dagster.html_report.block import packed_block
-from fact_dagster.html_report.boards import Entry, arrange, caveats_across
+from fact_dagster.html_report.boards import Entry, arrange, caveats_across, said_of_all
 from fact_dagster.html_report.breakdowns import MOST_DOMAINS, break_down, values_by_use
 from fact_dagster.html_report.outcomes import OUTCOMES, count_outcomes
 from fact_dagster.html_report.plot import RATES, lay_out
 from fact_dagster.html_report.systems import SystemKey, SystemRows, read_system
+from fact_dagster.reference import DATA
 from fact_dagster.results import paper
 from fact_dagster.results.output import replacing
 from fact_dagster.store.home import Home
@@ -24,6 +25,7 @@ from fact_dagster.store.windows import all_windows
 
 TITLE = "Do the citations hold?"
 _MOST_NAMED = 6  # more names than this would crowd a plot
+_MADE_UP = "A sample: the system, its reports and their pages are made up."
 _END = "</body>\n</html>\n"
 
 
@@ -37,11 +39,12 @@ class _Overview:
 
     def add(self, rows: SystemRows) -> None:
         self.entries += [Entry(score) for score in rows.scores if score["stale"]]
-        self.entries += [
-            Entry(lineage.score, count_outcomes(lineage.pairs), break_down(lineage))
-            for lineage in rows.lineages
-        ]
         for lineage in rows.lineages:
+            prompts = {task["task_id"]: task["prompt"] for task in lineage.tasks}
+            outcomes = count_outcomes(lineage.pairs)
+            self.entries.append(Entry(lineage.score, outcomes, break_down(lineage), prompts))
+            if any(Path(task["file"]).is_relative_to(DATA) for task in lineage.tasks):
+                lineage.score["caveats"].insert(0, _MADE_UP)
             if lineage.score["judge"] == rows.judge:
                 task_id = lineage.tasks[-1]["task_id"]
                 self.last_report = rendering.link_to(lineage.score, task=task_id)
@@ -89,6 +92,8 @@ def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
         caveats_across=caveats_across(boards),
         plots=[lay_out(boards, rate, numbered) for rate in RATES],
         numbered=numbered,
+        said_of_all=said_of_all,
+        shared_of=lambda some: said_of_all([s["differences"] + s["caveats"] for s in some]),
         values_by_use=values_by_use,
         most_domains=MOST_DOMAINS,
         audit=audit,

@@ -48,7 +48,7 @@ def compare(a: Side, b: Side) -> Row:
         "unmatched": unmatched,
         "agreement": agreement(verdicts) if verdicts else None,
         "method_differences": method_differences(a, b),
-        "caveats": [*_left_out(unmatched), *_caveats(a, b, len(matched))],
+        "caveats": [*_left_out(unmatched), *_caveats(a, b, matched)],
     }
 
 
@@ -102,7 +102,10 @@ def _described(side: Side) -> Row:
 
 
 def _terms(tasks: Sequence[Tally]) -> Sequence[float | None]:
-    return task_accuracies(tasks) if is_measurable(tasks) else [None] * len(tasks)
+    """A waiting task has no accuracy of its own, though the mean gives it the others'."""
+    is_known = is_measurable(tasks)
+    terms = zip(tasks, task_accuracies(tasks), strict=True)
+    return [term if is_known and not task.waiting else None for task, term in terms]
 
 
 def _minus(one: float | None, other: float | None) -> float | None:
@@ -117,13 +120,17 @@ def _left_out(unmatched: dict[str, list[str]]) -> list[str]:
     ]
 
 
-def _caveats(a: Side, b: Side, tasks: int) -> Iterator[str]:
+def _caveats(a: Side, b: Side, matched: Sequence[str]) -> Iterator[str]:
+    tasks = len(matched)
     if a == b:
         yield "A and B are one and the same score."
     if tasks == 1:
         yield "One task gives no interval."
     elif tasks < FEW_TASKS:
         yield f"On only {counted(tasks, 'task')}, the intervals are narrower than they should be."
+    for name, side in (("A", a), ("B", b)):
+        if waiting := [task_id for task_id in matched if side.tasks[task_id].waiting]:
+            yield f"No verdict yet in {name}, so counted as its mean: task {listed(waiting, 20)}."
     yield from windows_apart(a.window, b.window)
     judge = a.method["judge"]
     if judge != b.method["judge"] or a == b:

@@ -29,10 +29,17 @@ function outsideLink(url, ...children) {
 
 const number = (value) => value.toLocaleString("en");
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-const shortened = (text, most) => {
-  const characters = [...text];
-  return characters.length > most ? `${characters.slice(0, most - 1).join("")}…` : text;
-};
+
+// A Chinese character takes the room of two letters, and a word is not cut in half.
+function shortened(text, room) {
+  let kept = "";
+  for (const character of text) {
+    room -= character >= "\u2e80" ? 2 : 1;
+    if (room < 0) return `${kept.replace(/\s+[!-~]{0,15}$/, "")}…`;
+    kept += character;
+  }
+  return text;
+}
 
 // Rounds a tie to even, as the leaderboard and the command line do.
 function fixed(value, digits) {

@@ -113,7 +113,7 @@ function provenance(score, task, citation) {
     "Extracted in run": citation.extract_run,
     "Fetched in run": citation.fetch_run,
     "Judged in run": citation.judge_run,
-    "In a terminal": h("code", task.command),
+    "In a terminal": h("code", task.command.split(/(?= --)/).map((flag) => [h("span", flag.trimStart()), " "])),
   };
   const known = Object.entries(facts).filter(([, value]) => value);
   return h("dl.facts", known.map(([name, value]) => [h("dt", name), h("dd", value)]));

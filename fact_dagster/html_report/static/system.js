@@ -43,7 +43,7 @@ function tasksTable(score, found) {
           shortened(task.prompt || task.file, 130)),
         h("small", about)),
       h("td.signs", signs.length ? signs : h("span.quiet", task.failure ? "Not extracted" : "No citation")),
-      h("td.num", { "data-label": "supported" }, `${number(task.supported)} of ${number(judged)}`),
+      h("td.num", { "data-label": "supported" }, judged ? `${number(task.supported)} of ${number(judged)}` : "–"),
       h("td.num", { "data-label": "accuracy" }, h("b", percent(task.accuracy)),
         task.waiting && task.accuracy != null && h("small", "the others' mean")));
   };
@@ -76,7 +76,7 @@ function domainsTable(score, found, filter) {
     return h("tr", h("th", { scope: "row" }, link(domain)),
       h("td.num", { "data-label": "pairs" }, number(citations.length)),
       kinds.map(({ key, name, sign: glyph }) => h("td.num", { "data-label": `${glyph} ${name}` },
-        counts.get(key) ? link(number(counts.get(key)), key) : h("span.quiet", "0"))));
+        counts.get(key) ? link(number(counts.get(key)), key) : h("span.quiet", key === "partial" && score.partial == null ? "n/a" : "0"))));
   };
   return table(".outcomes", columns, rows, row, 100);
 }
