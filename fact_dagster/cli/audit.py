@@ -29,6 +29,8 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--margin", metavar="POINTS", type=_points, help=about)
     parser.add_argument("--seed", metavar="K", type=int, default=0, help="Default: 0.")
     _add_sheet(parser, required=False)
+    about = "Leave off the sheet what this rater has labelled."
+    parser.add_argument("--rater", metavar="NAME", help=about)
     _add_part(parser)
 
     parser = add_command(steps, "label", _label, "Label the sample in a browser.", "home", "window")
@@ -85,7 +87,7 @@ def _sample(args: Namespace) -> None:
     from fact_dagster.pipeline.audit_sampling import Sampling, sample
     from fact_dagster.store.home import Home
 
-    names = ("size", "margin", "window", "system", "judge", "seed", "out", "semicolons")
+    names = ("size", "margin", "window", "system", "judge", "seed", "out", "semicolons", "rater")
     part = Part.read(args.part, args.overlap)
     sample(Home.at(args.home), Sampling(**{n: getattr(args, n) for n in names}, part=part), _say)
 

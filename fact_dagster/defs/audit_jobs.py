@@ -26,6 +26,7 @@ def sample_job(home: Home, caller: Caller) -> dg.JobDefinition:
             "window": _optional(str, "Only this window."),
             "system": _optional(str, "Only this system."),
             "judge": _optional(str, "The judge; by default the one named last."),
+            "rater": _optional(str, "Leave off the sheet what this rater has labelled."),
             "part": _optional(str, "Only one rater's items on the sheet, such as 1/2."),
             "overlap": _optional(int, "The percentage of items that every part has."),
             "semicolons": dg.Field(bool, default_value=False),

@@ -1,13 +1,14 @@
 """Draw an audit's sample. It takes only the store's short lock, so a run can go on meanwhile."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from fact_dagster.audit.answers import standings
 from fact_dagster.audit.estimates import Stratum
 from fact_dagster.audit.planning import ASSUMED_RIGHT, labels_lacking, size_for_margin
-from fact_dagster.audit.raters import Part
+from fact_dagster.audit.raters import Part, rater_name
 from fact_dagster.audit.sampling import STRATA, drawing_order, stratum_of
 from fact_dagster.errors import InputError
 from fact_dagster.extract.document import read_document
@@ -17,7 +18,7 @@ from fact_dagster.pipeline.audit_sheets import new_sheet
 from fact_dagster.results.audit_population import Population, read_population
 from fact_dagster.results.audit_records import Audit, read_audits
 from fact_dagster.results.scores import current_score, find_system
-from fact_dagster.store.audit import add_draw
+from fact_dagster.store.audit import add_draw, known_rater, load_labels
 from fact_dagster.store.home import Home
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.schema import Row
@@ -42,12 +43,15 @@ class Sampling:
     out: Path | None = None
     part: Part = Part()  # noqa: RUF009
     semicolons: bool = False
+    rater: str | None = None  # the sheet leaves out what this rater has labelled
 
     def __post_init__(self) -> None:
         if (self.size is None) == (self.margin is None):
             raise InputError("Give either --size, or --margin to learn what size that takes")
         if self.size is not None and self.size < 1:
             raise InputError("--size must be at least 1")
+        if self.out is None and (self.rater is not None or self.part.of > 1):
+            raise InputError("--rater and --part choose the items of a sheet, so they need --out")
         if not 0 <= self.seed < 2**63:
             raise InputError("--seed must be a whole number from 0 to 2^63 - 1")
 
@@ -64,6 +68,8 @@ def sample(home: Home, wanted: Sampling, say: Say) -> None:
     with home.reading() as db:
         populations = list(_populations(db, wanted, say))
         audits = read_audits(db)
+        answers = standings(load_labels(db))
+        rater = None if wanted.rater is None else known_rater(db, rater_name(wanted.rater))
     if not populations:
         raise InputError("There is nothing to sample: no pair has a page that is ok")
     sizes = [wanted.size or _plan(p, audits, wanted.margin or 0, say) for p in populations]
@@ -74,15 +80,23 @@ def sample(home: Home, wanted: Sampling, say: Say) -> None:
     if wanted.out is None:
         _save(home, draws)
     else:
-        items = [item for draw in draws for item in draw.items if wanted.part.has(item["item_id"])]
+        done = {item_id for item_id, answer in answers.items() if rater in answer.first}
+        items = [
+            item
+            for draw in draws
+            for item in draw.items
+            if wanted.part.has(item["item_id"]) and item["item_id"] not in done
+        ]
         with new_sheet(home, wanted.out, items, wanted.semicolons):
             _save(home, draws)
     for draw in draws:
-        say(_described(draw, audits))
+        say(_described(draw, audits, answers))
     if wanted.out:
         shared = sum(wanted.part.shares(item["item_id"]) for item in items)
         overlap = f", {shared:,} of them in every part" if wanted.part.of > 1 else ""
         say(f"Wrote {counted(len(items), 'item')} to {wanted.out}{overlap}.")
+        if rater is None and any(item["item_id"] in answers for item in items):
+            say("With --rater NAME, the sheet leaves out what that rater has labelled.")
     else:
         say("Label them with `fact audit label`, or add --out FILE.csv for a sheet.")
 
@@ -144,8 +158,10 @@ def _save(home: Home, draws: list[_Draw]) -> None:
             add_draw(db, draw.sample, draw.order, draw.items, len(draw.items))
 
 
-def _described(draw: _Draw, audits: list[Audit]) -> str:
-    said = f"{_named(draw.sample)}: {len(draw.items):,} of {counted(len(draw.order), 'pair')}."
+def _described(draw: _Draw, audits: list[Audit], labelled: Container[str]) -> str:
+    said = f"{_named(draw.sample)}: {len(draw.items):,} of {counted(len(draw.order), 'pair')}"
+    kept = sum(item["item_id"] in labelled for item in draw.items)
+    said += f", {kept:,} of them labelled already." if kept else "."
     if len(draw.items) < len({stratum_of(pair["verdict"]) for pair in draw.order}):
         said += " That leaves a stratum out, so there will be no estimate."
     key = ("window", "system", "judge")
@@ -153,11 +169,7 @@ def _described(draw: _Draw, audits: list[Audit]) -> str:
         a for a in audits if a.is_latest and all(a.measured[k] == draw.sample[k] for k in key)
     ]
     if before and before[0].measured["population"] != draw.sample["population"]:
-        kept = sum(item["item_id"] in before[0].answers for item in draw.items)
-        said += (
-            " The population has changed, so this is a new sample; "
-            f"{kept:,} of its items have their labels already."
-        )
+        said += " The population has changed, so this is a new sample."
     return said
 
 

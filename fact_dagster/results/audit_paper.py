@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from fact_dagster.audit import paper_tests
+from fact_dagster.audit.estimates import Rate, judge_agreement
 from fact_dagster.audit.paper_tests import Finding
 from fact_dagster.method import RECORDED, is_model
 from fact_dagster.reference import PaperSystem, paper_system, paper_systems
@@ -15,6 +16,8 @@ from fact_dagster.text.phrases import counted, listed, percent
 
 _PAPERS_JUDGE = "gemini-2.5-flash"
 _PAPERS_TASKS = 100
+# The system, tasks and `valid_rate` of the only verdicts that the release has.
+_RELEASED = ("claude-3-7-sonnet-latest", _PAPERS_TASKS, 0.8732)
 
 
 def printed_rate(printed: PaperSystem | None) -> float | None:
@@ -79,21 +82,28 @@ def agreement_test(audits: Sequence[Audit], margin: float) -> Row:
     by_system = {
         (audit.measured["window"], audit.measured["system"]): audit
         for audit in sorted(audits, key=lambda audit: len(audit.answers))
-        if _is_papers_judge(audit.measured["judge"])
+        if _is_released(audit.measured) or _is_papers_model(audit.measured)
     }
     if not by_system:
-        others = listed(sorted({audit.measured["judge"] for audit in audits}))
+        others = listed(sorted({_judge_as_it_was(audit.measured) for audit in audits}))
         why = f"these figures concern the paper's judge, {_PAPERS_JUDGE}"
         return test | _no_answer(f"{why}, and not {others}" if others else why)
     own = [audit for audit in audits if any(audit is other for other in by_system.values())]
     used = [audit for audit in own if audit.can_rate_the_judge]
-    notes = ["The judge is the paper's model, asked with this project's prompts."]
+    notes = []
     if used:
         finding = paper_tests.agreement_finding([audit.strata for audit in used], margin)
+        rates = judge_agreement([stratum for audit in used for stratum in audit.strata])
+        systems = listed([audit.measured["system"] for audit in used])
+        notes.append(f"Measured on {systems}: {' and '.join(map(_with_interval, rates))}.")
         if left_out := [a.measured["system"] for a in own if not a.can_rate_the_judge]:
             notes.append(f"Left out until more is labelled: {listed(left_out)}.")
     else:
         finding = Finding("too few labels", sum(map(_unlabelled, own)) or None)
+    if any(_is_released(audit.measured) for audit in used or own):
+        notes.append(f"The verdicts on {_RELEASED[0]} are the release's, known by their score.")
+    if any(_is_papers_model(audit.measured) for audit in used or own):
+        notes.append("The paper's model was asked with this project's prompts.")
     notes += _differences(used or own)
     return test | asdict(finding) | {"summary": f"{_said(finding).capitalize()}.", "notes": notes}
 
@@ -118,9 +128,34 @@ def _unlabelled(audit: Audit) -> int:
     return len(audit.items) - len(audit.answers)
 
 
-def _is_papers_judge(judge: str) -> bool:
+def _is_released(measured: Row) -> bool:
+    """A file does not say who judged it, and a later run of the scripts can bear the same name."""
+    found = (measured["system"], measured["tasks"], round(measured["judge_valid_rate"] or 0, 4))
+    return measured["judge"] == RECORDED and found == _RELEASED
+
+
+def _is_papers_model(measured: Row) -> bool:
     """Passages or the user's prompts, which a plus marks, make another judge of the model."""
-    return is_model(judge) and "+" not in judge and model_name(judge) == _PAPERS_JUDGE
+    judge = measured["judge"]
+    if not is_model(judge) or "+" in judge:
+        return False
+    from fact_dagster.llm import is_same_model  # loads the HTTP client
+
+    # A provider may answer for a retired model with another one.
+    names = (model_name(judge), *measured["judge_versions"])
+    return all(is_same_model(_PAPERS_JUDGE, name) for name in names)
+
+
+def _judge_as_it_was(measured: Row) -> str:
+    judge, versions = measured["judge"], measured["judge_versions"]
+    is_as_named = not is_model(judge) or set(versions) <= {model_name(judge)}
+    return str(judge) if is_as_named else f"{judge} as answered by {listed(versions)}"
+
+
+def _with_interval(rate: Rate | None) -> str:
+    if rate is None:
+        return percent(None)
+    return f"{percent(rate.value)} ({100 * rate.low:.1f}-{100 * rate.high:.1f})"
 
 
 def _differences(audits: Sequence[Audit]) -> Iterator[str]:

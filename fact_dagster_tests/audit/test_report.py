@@ -202,3 +202,25 @@ def test_only_the_papers_judge_gets_an_answer_on_96_and_92(home, judge, rate, an
     found = report()
     assert found["paper_tests"][1]["answer"] == answer
     assert all(row["support_agreement"] for row in found["judges"])
+
+
+def test_a_model_that_answered_for_the_papers_gets_no_answer(home):
+    take_in(filled(sample(20, "--system", YAK), world.verdict))
+    as_the_papers("gemini:gemini-2.5-flash", THE_FOUR[0])
+    for version, answer in (("gemini-2.5-flash-preview-05-20", "holds"), ("gemini-9-lite", None)):
+        with Home.at().writing() as db:
+            db.execute("UPDATE audit_samples SET judge_versions = [?]", version)
+        test = report()["paper_tests"][1]
+        assert test["answer"] == answer
+    assert "as answered by gemini-9-lite" in test["summary"]
+
+
+def test_the_releases_own_verdicts_are_the_papers_judge(home):
+    take_in(filled(sample(20, "--system", YAK), world.verdict))
+    as_the_papers("recorded", "claude-3-7-sonnet-latest")
+    for valid_rate, answer in ((2450 / 2807, None), (2451 / 2807, "holds")):
+        with Home.at().writing() as db:
+            db.execute("UPDATE audit_samples SET tasks = 100, judge_valid_rate = ?", valid_rate)
+        test = report()["paper_tests"][1]
+        assert test["answer"] == answer
+    assert test["notes"][0].startswith("Measured on claude-3-7-sonnet-latest: 100.0%")

@@ -58,6 +58,14 @@ def test_the_same_arguments_give_the_same_sheet_and_a_larger_size_extends_it(hom
     assert sample(6, "--seed", 1) != small
 
 
+def test_a_raters_next_sheet_has_only_what_that_rater_has_not_labelled(home):
+    first = sample(6)
+    take_in(filled(first), "Ann")
+    rest = sample(10, "--rater", "ann")
+    assert rest == [row for row in sample(10, "--rater", "Bo") if row not in first]
+    assert len(rest) == 8
+
+
 def test_samples_with_two_seeds_count_together(home):
     rows = {r["item_id"]: r for seed in (1, 2) for r in sample(8, "--seed", seed, "--system", YAK)}
     take_in(filled(rows.values()))
@@ -121,6 +129,7 @@ def test_a_sheet_with_labels_that_were_not_imported_is_not_overwritten(home):
         ("--size 5 --judge local", "no judge named"),
         ("--size 5 --window agents", "no reports"),
         ("--size 5 --part 3/2", "not a part"),
+        ("--size 5 --part 1/2", "need --out"),
         ("--size 5 --out .", "folder"),
         ("--size 5 --out sheet.xlsx", ".csv"),
         ("--size 5 --out .fact/fact.duckdb/sheet.csv", "cannot be written"),

@@ -61,7 +61,8 @@ export class PageView {
     this.element.querySelector(".current")?.classList.remove("current");
     const mark = this.marks.find(({ end }) => end > offset)?.mark;
     mark?.classList.add("current");
-    mark?.scrollIntoView({ block: "center" });
+    // Near the top, since a passage goes on below its first word.
+    mark?.scrollIntoView({ block: "start" });
   }
 }
 
