@@ -35,6 +35,12 @@ def test_the_difference_is_b_minus_the_baseline(compare):
     assert "+50.00 (+50.00 to +50.00)" in screen
 
 
+def test_a_waiting_task_has_no_accuracy_of_its_own(compare):
+    found = compare("good", "waiting", "--json").json
+    assert [task["b"] for task in found["tasks"]] == [None, 0.5, 0, 1]
+    assert "No verdict yet in B, so counted as its mean: task 1." in found["caveats"]
+
+
 def test_tasks_are_matched_on_id_and_prompt(compare):
     found = compare("asked-otherwise", "fewer", "--json").json
     assert found["unmatched"] == {"only_in_a": ["11", "12"], "only_in_b": [], "other_prompt": ["1"]}

@@ -1,0 +1,87 @@
+"""The page says what the command line says, and marks what must not be trusted."""
+
+import pytest
+from playwright.sync_api import expect
+
+from fact_dagster.store.home import Home
+from fact_dagster_tests.harness import fact
+from fact_dagster_tests.small_world import DAM, SITE, offline_system, reports
+
+
+def row_of(page, section, system):
+    return page.locator(f"#{section} tr", has=page.get_by_role("rowheader", name=system))
+
+
+def with_interval(score, rate):
+    return f"{score[rate]:.1%} {100 * score[rate + '_low']:.1f}–{100 * score[rate + '_high']:.1f}"
+
+
+@pytest.fixture(scope="module", autouse=True)  # before Playwright takes the thread's event loop
+def doubtful_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("doubtful")
+    waiting = reports(folder / "waiting.jsonl", SITE, [(DAM, "/dam"), (DAM, "/elsewhere")])
+    sound, *_ = offline_system(folder, "sound")
+    home = ("--home", folder / "home")
+    fact("run", waiting, sound, *offline_system(folder, "edited"), *home, status=3)
+    with Home.at(folder / "home").writing() as db:
+        db.rows("UPDATE judge_labels SET verdict = 'supported' WHERE system = 'edited'")
+    fact("report", "--out", folder / "report.html", *home)
+    return (folder / "report.html").as_uri()
+
+
+def test_the_leaderboard_and_the_outcomes_equal_the_scores(sample_page, sample_home):
+    scores = fact("scores", "--home", sample_home, "--json").json
+    assert len(scores) == 4
+    for score in scores:
+        expect(row_of(sample_page, "leaderboard", score["system"]).locator("td")).to_have_text(
+            [
+                with_interval(score, "c_acc"),
+                with_interval(score, "valid_rate"),
+                f"{score['c_acc_strict']:.1%}",
+                f"{score['e_cit']:.2f}",
+                f"{score['cited_share']:.1%}",
+                str(score["tasks"]),
+                str(score["pairs"]),
+            ]
+        )
+        cells = row_of(sample_page, "outcomes", score["system"]).locator("td.num")
+        whole, partial, unsupported, *unknown, pending, no_url = map(int, cells.all_inner_texts())
+        assert (whole + partial, partial, unsupported, sum(unknown), pending, no_url) == tuple(
+            score[name]
+            for name in ("supported", "partial", "unsupported", "unknown", "pending", "unresolved")
+        )
+    leaderboard = sample_page.locator("#leaderboard")
+    for caveat in ("made up", "screening judge", "The windows do not overlap"):
+        expect(leaderboard.get_by_text(caveat)).to_have_count(1)
+    expect(leaderboard).not_to_contain_text("the same tasks")
+    expect(sample_page.locator("#paper")).to_contain_text("The agents score 77.96 to 90.24.")
+
+
+def test_each_breakdown_adds_up_to_its_score(sample_page, sample_home):
+    scores = fact("scores", "--window", "agents", "--home", sample_home, "--json").json
+    best = max(scores, key=lambda score: score["c_acc"])
+    for dimension in ("language", "topic", "domain"):
+        table = sample_page.locator(f"#breakdowns [aria-label='By {dimension}']").first
+        cells = table.locator("tbody td:first-of-type small", has_text=" of ").all_text_contents()
+        supported, decided = zip(*(map(int, cell.split(" of ")) for cell in cells), strict=True)
+        assert sum(supported) == best["supported"]
+        assert sum(decided) == best["supported"] + best["unsupported"]
+
+
+def test_stale_and_incomplete_scores_are_marked(tab, doubtful_page):
+    tab.goto(doubtful_page)
+    stale = row_of(tab, "leaderboard", "edited")
+    expect(stale.locator(".flag")).to_have_text("stale")
+    expect(stale.get_by_role("link")).to_have_count(0)
+    for section in ("plots", "outcomes", "breakdowns"):
+        expect(tab.locator(f"#{section}")).not_to_contain_text("edited")
+    for section in ("leaderboard", "outcomes", "paper"):
+        expect(row_of(tab, section, "waiting").locator(".flag")).to_have_text("incomplete")
+        expect(row_of(tab, section, "sound").locator(".flag")).to_have_count(0)
+    expect(tab.locator("#plots .label", has_text="waiting*")).to_have_count(2)
+    expect(tab.locator("#leaderboard")).to_contain_text("did not all answer the same tasks")
+
+    row_of(tab, "leaderboard", "waiting").get_by_role("link", name="waiting").click()
+    expect(tab.locator("#detail")).to_contain_text("Incomplete: 1 of 2 pairs pending.")
+    tab.goto(tab.url.replace("waiting", "edited"))
+    expect(tab.locator("#detail")).to_contain_text("edited has no evidence to show. Stale")
