@@ -24,13 +24,20 @@ _IDENTIFIERS = {
     re.compile(r"pmid[:\s]*(.+)", re.IGNORECASE): "https://pubmed.ncbi.nlm.nih.gov/",
     re.compile(r"(www\..+)", re.IGNORECASE): "https://",
 }
+_WITHOUT_SCHEME = re.compile(rf"(?<![\w./@-])(?:[a-z0-9-]++\.)+(?!js/)[a-z]{{2,6}}/{_URL_BODY}")
 _WEB = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _LINK_TITLE = re.compile(r"""\s(?:"[^"]*"|'[^']*')\Z""")
 
 
+def url_without_scheme(text: str) -> str | None:
+    """An address such as example.org/page, which only a source's entry can be trusted to mean."""
+    found = _WITHOUT_SCHEME.search(text[:1000])
+    return f"https://{without_closing_punctuation(found[0])}" if found else None
+
+
 def without_closing_punctuation(address: str) -> str:
     """A bare address, less the marks that belong to the sentence around it."""
-    return address.rstrip(".,;:!?'*\\")
+    return address.rstrip(".,;:!?'*\\" + "}" * ("{" not in address))
 
 
 def url_of(written: str) -> str | None:

@@ -10,8 +10,15 @@ from itertools import islice, takewhile
 from fact_dagster.extract.document import Block
 from fact_dagster.extract.inline import Mark
 from fact_dagster.extract.prose import Anchor, Prose
-from fact_dagster.extract.statements import LONGEST, Passage, Statement, tidy
-from fact_dagster.extract.words import count_words, is_wide
+from fact_dagster.extract.statements import (
+    LONGEST,
+    Passage,
+    Statement,
+    labelled,
+    tidy,
+    without_preface,
+)
+from fact_dagster.extract.words import SOURCE_COLUMN, count_words
 from fact_dagster.model import Span
 
 _LONGEST_CONTEXT = 200
@@ -24,6 +31,8 @@ _PHRASE = 5  # words; anything shorter needs its heading too
 _NUMBERING = re.compile(
     r"^(?:\d{1,2}(?:\.\d{1,2})+\.?\s|(?:\d{1,2}|[IVX]+|[A-Z])[.)]\s|[一二三四五六七八九十\d]+、)"
 )
+_FULL_STOP = re.compile(r"[.。][)）\"”]*\Z")
+_EXAMPLES = re.compile(r"(?:\w+ )?(?:examples?(?:\(s\))?|studies)", re.IGNORECASE)
 _OWN_LABEL = re.compile(r"[^:：.。]{2,60}(?=[:：])")
 
 
@@ -91,6 +100,8 @@ class Claims:
         kind = self._blocks[block].line.kind
         if kind == "header" or (kind == "row" and part <= self._key_column(block)):
             return self._cell_claims(block, part)
+        if kind == "row" and self._names_evidence(block, part):
+            return self._row(block)
         if kind == "row":
             return [replace(statement, text=self._cell_text(block, part, statement.text))]
         return self._in_context(block, statement)
@@ -130,7 +141,7 @@ class Claims:
         label = _OWN_LABEL.match(prose.text)
         if label and words < 2 * _WHOLE_CLAIM and label[0].strip() not in text:
             context.append(tidy(label[0]) if count_words(label[0]) < _PHRASE else "")
-        is_fragment = line.depth > 0 and text[-1:] not in ".。"
+        is_fragment = line.depth > 0 and is_last and not _FULL_STOP.search(text[-4:])
         enough = _WHOLE_FRAGMENT if is_fragment else _WHOLE_CLAIM
         lead_in, introduced = self._lead[block], False
         while lead_in is not None and words < enough and self._introduces(lead_in, block):
@@ -138,13 +149,13 @@ class Claims:
             words += count_words(context[0]) or 1
             block, lead_in, introduced = lead_in, self._lead[lead_in], True
         if line.depth == 0 and is_title and not introduced and (cells := self._cells_above(block)):
-            return [replace(statement, text=_listed([*cells, _labelled(*context, text)]))]
+            return [replace(statement, text=_listed([*cells, labelled(*context, text)]))]
         heading = self._heading[block]
         needs_subject = is_fragment or (line.depth > 0 and label is not None)
         least = _PHRASE if not needs_subject else _WHOLE_CLAIM if introduced else enough
         if heading is not None and words < least and line.kind != "heading":
             context.insert(0, self._name(heading, 0))
-        return [replace(statement, text=_labelled(*context, text))]
+        return [replace(statement, text=labelled(*context, text))]
 
     def _cells_above(self, block: int) -> list[str]:
         """Text copied from a table has a paragraph for each cell: these are the row's others."""
@@ -226,7 +237,7 @@ class Claims:
         text = parts[part].text
         if self._blocks[block].line.kind == "text":
             text = text[slice(*self.passage(block, part).sentences[-1])]
-        return _NUMBERING.sub("", tidy(text[:_LONGEST_CONTEXT])).rstrip(":： ")
+        return _NUMBERING.sub("", without_preface(tidy(text[:_LONGEST_CONTEXT]))).rstrip(":： ")
 
     # Tables
 
@@ -236,10 +247,18 @@ class Claims:
         counts = not first or (first.isdigit() and len(first) < 3)
         return int(counts and len(self._blocks[row].parts) > 2)
 
+    def _names_evidence(self, row: int, column: int) -> bool:
+        """Whether a row's only cited cell stands under "References" or the like."""
+        header, parts = self._lead[row], self._blocks[row].parts
+        name = "" if header is None else self._name(header, column)
+        if len(name) > 40 or not (SOURCE_COLUMN.search(name) or _EXAMPLES.fullmatch(name)):
+            return False
+        return sum(bool(part.anchors) for part in parts[:_MOST_GATHERED]) == 1
+
     def _entry(self, row: int, column: int, value: str) -> str:
         header = self._lead[row]
         return (
-            _labelled("" if header is None else self._name(header, column), value) if value else ""
+            labelled("" if header is None else self._name(header, column), value) if value else ""
         )
 
     def _cell_text(self, row: int, column: int, value: str) -> str:
@@ -289,12 +308,6 @@ def _place(prose: Prose) -> Span:
     return prose.place(len(prose.text) - len(prose.text.lstrip()), len(prose.text.rstrip()))
 
 
-def _labelled(*parts: str) -> str:
-    *labels, text = parts
-    names = [label.rstrip(":： ") for label in labels if label]
-    return "".join(name + ("：" if is_wide(name[-1:]) else ": ") for name in names) + text
-
-
 def _listed(parts: Iterable[str]) -> str:
     texts = [part for part in parts if part]
     joints = [" " if text[-1] in ".。:：" else "; " for text in texts[:-1]]
@@ -310,7 +323,7 @@ def _gathered(statements: list[Statement], lead: str) -> list[Statement]:
         groups[-1].append(statement)
     return [
         Statement(
-            _labelled(lead, _listed(statement.text for statement in group)),
+            labelled(lead, _listed(statement.text for statement in group)),
             Span(group[0].place.start, group[-1].place.end),
         )
         for group in islice(groups, _MOST_STATEMENTS)

@@ -69,7 +69,11 @@ def read_document(report: str) -> Document:
     ]
     source_cells = _source_cells(lines, inlines)
     add_plain_markers([inline for row in inlines for inline in row], source_cells, sources)
-    only_cite = {id(cell) for cell in source_cells if _names_sources(cell)}
+    # Before other columns, "Source" often heads what a thing comes from.
+    inner = {
+        id(cell) for row in inlines if row[1:] and not _heads_sources(row[0]) for cell in row[:-1]
+    }
+    only_cite = {id(cell) for cell in source_cells if _names_sources(cell, id(cell) in inner)}
     blocks = []
     for line, row, row_spans in zip(lines, inlines, spans, strict=True):
         attributes = line.kind == "attribution"
@@ -99,6 +103,6 @@ def _heads_sources(cell: Inline) -> bool:
     return len(cell.text.strip()) < 30 and SOURCE_COLUMN.search(cell.text) is not None
 
 
-def _names_sources(cell: Inline) -> bool:
+def _names_sources(cell: Inline, is_inner: bool) -> bool:
     marked = sum(mark.end - mark.start for mark in cell.marks)
-    return bool(cell.marks) and len(cell.text.strip()) - marked < 30
+    return bool(cell.marks) and len(cell.text.strip()) - marked < (6 if is_inner else 30)

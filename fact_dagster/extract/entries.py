@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from fact_dagster.extract.addresses import url_of
+from fact_dagster.extract.addresses import url_of, url_without_scheme
 from fact_dagster.extract.inline import Inline, read_inline
 from fact_dagster.extract.labels import labels_in, normal_label
 from fact_dagster.extract.lines import Line
@@ -20,26 +20,31 @@ _BRACKETED = re.compile(
 )
 _NUMBERED = re.compile(
     r"(?:<a [^<>]*></a>|[*|\s])*+(?:[(（](\d{1,3})[)）]|<sup>(\d{1,3})</sup>|\^(\d{1,3})\^?"
-    r"|([⁰¹²³⁴-⁹]{1,3}|[①-⑳])|((?i:source\s|ref\s|s|来源)?\d{1,3})"
-    r"(?:\\?[.)、:：．](?!\d|(?!http)[a-z])|\s*\||\s(?=http)))[*\s]*+"
+    r"|([⁰¹²³⁴-⁹]{1,3}|[①-⑳])|((?i:source\s|ref\s|s|#|来源)?\d{1,3})"
+    r"(?:\\?[.)、:：．](?!\d|(?!http)[a-z])|\s*\||\s(?=http)"
+    r"|\s(?:[-–—]\s)?(?=[A-Z\u3400-\u9fff\[][^\n]{0,300}://\S+$)))[*\s]*+"
 )
-_NAMED = re.compile(r"\\?\[([A-Za-z][\w.+-]{1,30})\\?\] ")
+_NAMED = re.compile(r"\\?\[(@?[A-Za-z][\w.+-]{0,30}|\d{1,2}\.\d{1,2})\\?\] ")
 _LINKED_NUMBER = re.compile(r"\[\\?\[(\d{1,3})\\?\]|\[(\d{1,3})\]\(")
-_OWN_SOURCE_LINE = re.compile(rf"[*_]*{SOURCE_LABEL}[*_]*[:：].*://", re.IGNORECASE)
+_OWN_SOURCE_LINE = re.compile(
+    rf"(?:[*_]*{SOURCE_LABEL}[*_]*[:：]|[—―]+ ?[A-Z\[《]).*://", re.IGNORECASE
+)
 _ENDS_IN_URL = re.compile(r"://\S+\Z")
 _RUN_IN_LABEL = re.compile(
-    rf"[*_]*{SOURCE_LABEL}[*_]*[:：][*_\s]*(?=\\?\[\d+\\?\] )", re.IGNORECASE
+    rf"[*_]*{SOURCE_LABEL}[*_]*[:：][*_\s]*(?=\\?\[\d+\\?\](?!\()|1\. )", re.IGNORECASE
 )
-_RUN_IN_ENTRY = re.compile(r"(?<=\s)\[(\d{1,3})\]\s")
+_RUN_IN_ENTRY = re.compile(r"(?<=[\s>;；。])\[(\d{1,3})\](?!\()|(?<=\s)(\d{1,3})\. ")
 _MARKER = re.compile(r"\[\d{1,3}\]")
 _ONLY_URL = re.compile(r"<?https?://\S+|\[https?://[^\s\]]+\]\(\S+\)")
 _LEADING_URL = re.compile(r"https?://\S+")
 _FILE_NAME_END = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|html?|aspx?)(?:[?#]\S*)?(?= |$)", re.I)
 _YEAR = re.compile(r"(?<![\d/.-])((?:19|20)\d\d[a-z]?)(?![\d/])|\b(n\.d\.)")
 _FIRST_AUTHOR = re.compile(r"[^,，、.(（:：&]{2,60}")
+_INITIALS = re.compile(r"^(?:[A-Z]\.[ -]?)+(?<= )")
+_ACRONYM = re.compile(r"\(([A-Z]{2,8})\)")
 _PHRASE = re.compile(r"[a-z]+ ")
 _ASIDE_AT_END = re.compile(r"[(（][^()（）]*\Z")
-_BOLD_TITLE = re.compile(r"\*\*[^*]+\*\*(?: ?\([^()]*\))?[\s—–-]+<?https?://")
+_BOLD_TITLE = re.compile(r"\*\*[^*]+\*\*(?:\s*\([^()]*\))?[\s—–-]+<?https?://")
 
 
 @dataclass(slots=True)
@@ -91,16 +96,26 @@ class Entry:
     def link_titles(self) -> list[str]:
         return [self.inline.text[m.start : m.end] for m in self.inline.marks if m.form == "link"]
 
+    def name(self) -> str:
+        """What stands before its address, or else the text of its link."""
+        return (
+            self._outside_links().strip(" .,:：，。()（）–—-") or "".join(self.link_titles())
+        ).casefold()
+
     def authors(self) -> Iterator[tuple[str, str]]:
         """The names and year by which an author-year citation could mean this entry."""
         text = self.inline.text[:400].strip()
+        text = _INITIALS.sub("", text)
         author, year = _FIRST_AUTHOR.match(text), _YEAR.search(text)
         if author and year and year.start() > 0 and not text.startswith("http"):
             name = (
                 re.sub(r" (?:et al|and ).*|等$", "", author[0][: year.start()]).casefold().split()
             )
             name = [word for word in name if len(word) > 1]
-            for key in dict.fromkeys([" ".join(name), *name[-1:], *name[:1]]):
+            short = _ACRONYM.findall(text, author.end(), author.end() + 12)
+            for key in dict.fromkeys(
+                [" ".join(name), *name[-1:], *name[:1], *map(str.lower, short)]
+            ):
                 yield key, year[0]
 
     def _outside_links(self) -> str:
@@ -132,7 +147,7 @@ class _Group:
         if line.first:
             # Some exports put the URL in a paragraph of its own, under the title.
             wants_url = self.labelled and not (self.has_url and first.number)
-            return wants_url and not labelled and _ONLY_URL.fullmatch(rest) is not None
+            return wants_url and not labelled and _is_url(rest)
         if labelled:
             is_plain_entry = _LEADING_URL.match(rest) or _DEFINITION.match(text, line.start)
             return not (self.has_text and (self.in_list or is_plain_entry))
@@ -141,7 +156,7 @@ class _Group:
             return False
         if self.labelled:
             return not (self.has_url and _MARKER.search(rest[-6:]))
-        starts_anew = rest[0].isupper() or is_wide(rest[0])
+        starts_anew = rest[0].isupper() or is_wide(rest[0]) or (_is_url(rest) and _is_url(above))
         return not (
             _OWN_SOURCE_LINE.match(rest) or (starts_anew and _ENDS_IN_URL.search(above[-500:]))
         )
@@ -164,8 +179,12 @@ def _groups(text: str, lines: list[Line]) -> list[list[Line]]:
     return [group.lines for group in groups]
 
 
+def _is_url(line: str) -> bool:
+    return _ONLY_URL.fullmatch(line) is not None
+
+
 def _announces(line: str) -> bool:
-    title = line.strip("*_:： ")
+    title = line.strip("*_:： 【】")
     return len(title) < 40 and not title[:1].islower() and bool(SOURCE_HEADING.fullmatch(title))
 
 
@@ -173,12 +192,13 @@ def _split_run_in(text: str, line: Line) -> list[Line]:
     """A list run into one line, as in "Sources: [1] url [2] url", gets a line for each entry."""
     label = _RUN_IN_LABEL.match(text, line.start, line.end)
     first = label.end() if label else line.start
-    if line.kind != "text" or not text.startswith("[1] ", first):
+    if line.kind != "text" or not text.startswith(("[1]", "1. ") if label else "[1] ", first):
         return [line]
     starts = [first]
     for found in _RUN_IN_ENTRY.finditer(text, first + 1, line.end):
         entry = text[max(starts[-1], found.start() - 1000) : found.start()]
-        if int(found[1]) == len(starts) + 1 and "://" in entry:
+        is_next = found[0][0].isdigit() == text[first].isdigit()
+        if is_next and int(found[1] or found[2]) == len(starts) + 1 and "://" in entry:
             starts.append(found.start())
     if "://" not in text[starts[-1] : line.end] or (len(starts) == 1 and not label):
         return [line]
@@ -229,6 +249,8 @@ def _entry(text: str, lines: list[Line]) -> Entry:
         key=lambda mark: (mark.form != "link", "://" not in mark.written),
     )
     url = cited[0].url if cited else None
+    if labels and not inline.marks and "/" in inline.text and (bracketed or defines):
+        url = url_without_scheme(inline.text)
     is_footnote = text.startswith("[^", first.start)
     return Entry(
         lines,
@@ -257,4 +279,4 @@ def _mend_urls_with_spaces(entries: list[Entry]) -> None:
             elif is_regular and len(heads) > 3 and first_word.count("/") > 3:
                 written = head.partition(" - ")[0]
         if written != first_word or not rest or rest.startswith("- "):
-            entry.url = url_of(written.rstrip(".,;。"))
+            entry.url = url_of(written.rstrip(".,;。，；"))

@@ -21,6 +21,8 @@ _HTML_TAGS = (
     "|hr|i|img|ins|li|mark|ol|p|s|section|small|span|strong|sub|summary|sup|table|tbody|td|th"
     "|thead|tr|u|ul"
 )
+_CITING_TAGS = "cite|citation|ref|source|grok:render"
+_OPEN, _CLOSE = r"\[【［〔〖⟦", r"\]】］〕〗⟧"
 # No alternative reads past the next opener of its own kind, which keeps the scan linear.
 _TOKEN = re.compile(
     "|".join(
@@ -33,9 +35,12 @@ _TOKEN = re.compile(
             rf"(?P<link>\[(?P<label>{_LABEL})\]\((?P<target>{_TARGET})\))",
             r"(?P<anchor>(?i:<a\s[^<>]{0,300}?href=[\"']?(?P<href>[^\"'<>\s]++)[^<>]*+>"
             r"(?P<anchor_text>(?:[^<]|<(?!/?a\b))*+)</a>))",
+            rf"(?P<citing><(?:{_CITING_TAGS})(?P<attributes>\s[^<>]{{0,300}}?)?(?:/>|>(?P<cited>"
+            rf"(?:[^<]|<(?!/?(?:{_CITING_TAGS})\b))*+)</(?:{_CITING_TAGS})>))",
+            rf"(?P<note>\^\[(?=[^\[\]]*?(?:\[|://))(?P<noted>{_LABEL})\](?!\())",
             r"(?P<raised><sup>(?P<sup>[^<]{1,60})</sup>|\$\^\{?(?P<tex>[\d,\[\] -]{1,40})\}?\$"
             r"|\^(?P<caret>\[?\d[\d, -]{0,40}\]?)\^|\^(?P<open_caret>\[\d[\d, -]{0,40}\]))",
-            r"(?P<bracket>\\?[\[【［〔]\[?(?P<inside>[^\[\]【】［］〔〕]{1,400}+)[\]】］〕]\]?)",
+            rf"(?P<bracket>\\?[{_OPEN}]\[?(?P<inside>[^{_OPEN}{_CLOSE}]{{1,400}}+)[{_CLOSE}]\]?)",
             r"(?P<math>\$\$[^$]++\$\$|\$(?=[^$]{0,80}[\\_={])(?![\s\d])(?:(?!\[\^|://)[^$]){1,120}"
             r"(?<!\s)\$(?!\d))",
             r"(?P<autolink><https?://[^<>\s]++>)",
@@ -45,21 +50,26 @@ _TOKEN = re.compile(
             r"(?P<entity>&#?\w{1,10};)",
             r"(?P<emphasis>\*++|_++|~~)",
             r"(?P<line_end>\\?\v?\n\s*+)",
-            r"(?P<unseen>[\u200b\u00ad]|\\\Z)",
+            r"(?P<unseen>[\u200b\u00ad]|\x1b\[[\d;]{0,20}m|\\\Z)",
         ]
     )
 )
 # Finds where a token may start, many times faster than the whole pattern does.
 _TOKEN_START = re.compile(
-    r"[`!\[\\<【［〔*_~&$^\n\v\u200b\u00ad\ue200]|http|HTTP|Http|www\.|ar[Xx]iv|Ar[Xx]iv|doi|DOI|Doi"
-    r"|PMID|pmid|turn\d|citeturn|filecite|:contentR"
+    rf"[`!{_OPEN}\\<*_~&$^\n\v\x1b\u200b\u00ad\ue200]|http|HTTP|Http|www\.|ar[Xx]iv|Ar[Xx]iv"
+    r"|doi|DOI|Doi|PMID|pmid|turn\d|citeturn|filecite|:contentR"
 )
 _REFERENCE = re.compile(r"\[([^\[\]]{0,100})\]")
+_RANGE_END = re.compile(r"[-–—~～]\\?\[(\d{1,3})\\?\](?!\()")
+_CITED_ID = re.compile(r"""\b(?:id|index|n|ref|source)=["']?(\d{1,4})""")
 _ENTITY_NAME = re.compile(r'\["[^"]*",\s*"([^"]*)"')
 _INTERVAL_LEAD = re.compile(
     r"(?:∈|=|\binterval|\bover|\bbetween|\brange of|\bshape|区间为?|范围[为是])\s?\Z"
 )
-_INDEXED = re.compile(r"(?:(?<![\w.])(?<!\d )[xyijkn]|\w\[[a-z]\])\Z")
+_INDEXED = re.compile(
+    r"(?:(?<![\w.])(?<!\d )(?:[xyijkn]|arr|dp|argv|nums)|\w\[[a-z0]\])(?:\[\d+\])?\Z"
+)
+_USED_AS_INDEX = re.compile(r"(?:\[\d+\])*(?:\[[0ijk]\](?!\()| ?[-+*!=]?= ?[\w\[-])")
 _POWER_BASE = re.compile(
     r"(?:(?<![\d.,])\d{1,3}|\d\.\d+|(?<![A-Za-z'’])(?:[A-Za-zα-ω]|[kcmnµμd]m|ft|mi|mc|sec))\Z"
 )
@@ -127,12 +137,18 @@ class _Scanner:
         self.origin += [at] * len(text)
 
     def mark(
-        self, form: Form, start: int, end: int, url: str | None = None, labels: tuple[str, ...] = ()
+        self,
+        form: Form,
+        start: int,
+        end: int,
+        url: str | None = None,
+        labels: tuple[str, ...] = (),
+        written: str = "",
     ) -> None:
         first = len(self.origin)
         self.copy(start, end)
         if not self.in_link:
-            written = " ".join(self.text[start:end].split())
+            written = written or " ".join(self.text[start:end].split())
             self.marks.append(Mark(form, first, len(self.origin), written, url, labels))
 
     def link_text(self, label: Span, url: str | None) -> None:
@@ -186,6 +202,32 @@ class _Scanner:
         else:
             self.link_text(Span(*token.span("anchor_text")), url)
 
+    def citing(self, token: re.Match[str]) -> int | None:
+        """A tag that holds a source's number or address, or the claim that its number is for."""
+        inside = token["cited"] or ""
+        number = _CITED_ID.search(token["attributes"] or "")
+        if token[0].startswith("<grok"):
+            self.mark("token", *token.span())
+        elif labels := labels_in(inside[:400].strip("[] ")):
+            self.mark("marker", *token.span(), labels=labels)
+        elif number or "://" in inside or token[0].startswith("<cite"):
+            end = token.end("cited") if inside else token.start()
+            self.scan(end - len(inside), end)
+            if number:
+                self.mark("marker", end, token.end(), labels=(number[1],), written=f"[{number[1]}]")
+        else:
+            self.copy(token.start(), token.start() + 1)
+            return token.start() + 1
+        return None
+
+    def note(self, token: re.Match[str]) -> int | None:
+        """A footnote written in place, as in ^[Ledger, https://...]."""
+        marks = read_inline(self.text, Span(*token.span("noted")), self.definitions).marks
+        if len(marks) != 1 or not marks[0].url:
+            return token.start() + 1
+        self.mark("marker", *token.span(), marks[0].url)
+        return None
+
     def raised(self, token: re.Match[str]) -> int | None:
         inside = token["sup"] or token["tex"] or token["caret"] or token["open_caret"]
         labels = labels_in(re.sub(r"\]\s?,?\s?\\?\[", ",", inside).strip("[]()\\ "))
@@ -201,6 +243,9 @@ class _Scanner:
 
     def bracket(self, token: re.Match[str]) -> int:
         inside, start, end = token["inside"], token.start(), token.end()
+        if token[0][0] not in "\\[" and token[0][1] == "[":
+            self.copy(start, start + 1)
+            return start + 1
         if token[0].count("[") != token[0].count("]"):
             if token[0].count("[") > token[0].count("]"):
                 self.put("[", start)
@@ -208,6 +253,8 @@ class _Scanner:
             end -= 1
         labels = labels_in(inside)
         if labels and self.is_marker(token, labels):
+            if len(labels) == 1 and (last := _RANGE_END.match(self.text, end, self.end)):
+                labels, end = labels_in(f"{labels[0]}-{last[1]}") or labels, last.end()
             self.mark("marker", start, end, labels=labels)
             return end
         if inside == "cite_start":
@@ -230,13 +277,15 @@ class _Scanner:
         if labels[0] == "0" or any(len(label.partition("-")[0]) > 3 for label in labels):
             return labels[0] in self.definitions
         before = self.before(token)
-        return not (
-            _INDEXED.search(before, len(before) - 4)
-            or (len(labels) > 1 and _INTERVAL_LEAD.search(before))
-        )
+        if before[-1:].isascii() and (before[-1:].isalnum() or before[-1:] == "]"):
+            is_indexed = _INDEXED.search(before, len(before) - 8)
+            if is_indexed or _USED_AS_INDEX.match(self.text, token.end(), token.end() + 20):
+                return False
+        return not (len(labels) > 1 and _INTERVAL_LEAD.search(before))
 
     def autolink(self, token: re.Match[str]) -> None:
-        self.mark("address", token.start() + 1, token.end() - 1, url_of(token[0]))
+        url = url_of(token[0][1:-1].partition("|")[0])
+        self.mark("address", token.start() + 1, token.end() - 1, url)
 
     def address(self, token: re.Match[str]) -> int:
         written = without_closing_punctuation(token[0])
@@ -280,6 +329,8 @@ _HANDLERS = {
     "token": _Scanner.token,
     "link": _Scanner.link,
     "anchor": _Scanner.anchor,
+    "citing": _Scanner.citing,
+    "note": _Scanner.note,
     "raised": _Scanner.raised,
     "bracket": _Scanner.bracket,
     "math": _Scanner.math,

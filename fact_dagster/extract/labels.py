@@ -7,11 +7,15 @@ from functools import lru_cache
 _LONGEST_RANGE = 50
 _PREFIX = (
     r"(?:sources?|src|refs?|references?|cite|citations?|doc(?:ument)?|web(?:page)?|news|post|page"
-    r"|id|s|r|来源|资料|文献|参考(?:文献|资料)?|引用|注)[\s.:_#-]{0,3}"
+    r"|id|s|r|#|来源|资料|网页|文献|参考(?:文献|资料)?|引用|注)[\s.:_#-]{0,3}"
 )
-_PART = re.compile(rf"\^?(?:{_PREFIX})?(\d{{1,9}})(?:\s?[-–—~]\s?(\d{{1,9}}))?\^?")
-_LOCATOR = re.compile(r"(?::\d+)?[†‡].*|,\s?(?:pp?\.|sec\.|ch\.|§).*", re.DOTALL)
+_PART = re.compile(rf"\^?(?:{_PREFIX})?(\d{{1,9}})(?:\s?(?:[-–—~至到]|to)\s?(\d{{1,9}}))?\^?")
+_LOCATOR = re.compile(r"(?::\d+)?[†‡].*|[,:]\s?(?:pp?\.|sec\.|ch\.|§).*", re.DOTALL)
 _SEPARATOR = re.compile(r"[,;、&]|\band\b|(?<=\d) (?=\d)")
+_PLAIN = str.maketrans(
+    {"\\": "", "*": ""}
+    | {sign: str(n) for first in "⑴❶" for n in range(1, 11) for sign in chr(ord(first) + n - 1)}
+)
 _FOOTNOTE = re.compile(r"\^([^\s^]+)\^?")
 
 
@@ -43,5 +47,5 @@ def labels_in(marker: str) -> tuple[str, ...]:
 
 
 def _folded(written: str) -> str:
-    text = unicodedata.normalize("NFKC", written).replace("\\", "").replace("−", "-")
+    text = unicodedata.normalize("NFKC", written.translate(_PLAIN)).replace("−", "-")
     return " ".join(text.casefold().split())

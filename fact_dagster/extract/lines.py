@@ -36,6 +36,7 @@ _QUOTE_MARKS = re.compile(r"^(?: *+>(?![\d=]))++", re.MULTILINE)
 _STACKED_BULLETS = re.compile(r"^((?:[-+*]|\d{1,9}[.)]) ++)(?:(?:[-+*]|\d{1,9}[.)])(?: ++|$))++")
 _DRAWN_BULLET = re.compile(r"^[•◦▪●○■·‣]\s*")
 _CITED_FENCE = re.compile(r"\s*+(`{3,}+)\s*+([\[【(].*\S)")
+_SOURCE_ENTRY = re.compile(r"\s*+(\[\d{1,3}\] (?=.*://).*\S)")
 _DRAWN_RULE = re.compile(r"[-*_ ]{3,}")
 _CODE = re.compile(r"\w\s?[-+*]?= ?\S|[{};]$|^(?:def|for|if|import|return|print)\b|\w\(.*\)$")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+")
@@ -93,6 +94,13 @@ def read_lines(report: str) -> tuple[str, list[Line]]:
             last = token.map[1] - 1
             if cited := _CITED_FENCE.match(text, starts[last], starts[last + 1] - 1):
                 lines.append(Line("text", *cited.span(2), len(numbers)))
+            listed = [
+                _SOURCE_ENTRY.match(text, starts[row], starts[row + 1] - 1)
+                for row in range(token.map[0] + 1, last)
+                if rows[row].strip()
+            ]
+            if all(listed):
+                lines += (Line("text", *entry.span(1)) for entry in listed if entry)
     return text, lines
 
 
@@ -216,7 +224,8 @@ def _is_wrapped(text: str, above: Line, line: Line, paragraph_start: int) -> boo
         return False
     opens = lower[0].isupper() or is_wide(lower[0]) or lower.startswith("**")
     so_far = text[max(paragraph_start, above.end - 300) : above.end]
-    if not opens or so_far.rfind("[") > so_far.rfind("]") or _SENTENCE_GOES_ON.search(upper[-60:]):
+    is_inside = any(so_far.rfind(left) > so_far.rfind(right) for left, right in ("[]", "《》"))
+    if not opens or is_inside or _SENTENCE_GOES_ON.search(upper[-60:]):
         return True
     if above.start == paragraph_start and _BOLD_LINE.fullmatch(upper):
         return False

@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from fact_dagster.extract.inline import Inline, Mark, is_power
-from fact_dagster.extract.labels import labels_in
+from fact_dagster.extract.labels import labels_in, normal_label
 from fact_dagster.extract.sources import Sources
-from fact_dagster.extract.words import is_wide
+from fact_dagster.extract.words import SOURCE_LABEL, is_wide
 
 _NUMBERS = r"[1-9]\d{0,2}(?:,\s?[1-9]\d?(?!\d)|, [1-9]\d\d)*"
 _AFTER_STOP = re.compile(rf"(?:[.!?][\"”’)]?|[。！？]|[:;,\"”](?<=[^\W\d].))({_NUMBERS})(?=\s|$)")
@@ -17,11 +17,13 @@ _BEFORE_CHINESE_STOP = re.compile(
     r"([1-9]\d{0,2})(?:(?<=[\u3400-\u9fff”）]\d)|(?<=[\u3400-\u9fff”）]\d\d))(?=[。；])"
     r"| (?<=[\u3400-\u9fff”）] )([1-9]\d{0,2})(?=[。，；、）])"
 )
-_IN_PARENTHESES = re.compile(r"[(（]\d{1,3}(?:\s?[,，–-]\s?\d{1,3})*[)）]|[①-⑳]")
+_IN_PARENTHESES = re.compile(r"[(（{<]\d{1,3}(?:\s?[,，、–-]\s?\d{1,3})*[)）}>]|[①-⑽❶-❿]")
 _NAMED_IN_PARENTHESES = re.compile(
-    r"[(（](?:sources?|refs?\.?|来源)[:：]? ?(\d[\d,， –-]{0,30})[)）]", re.IGNORECASE
+    r"[(（](?:see |参?见)?(?:sources?|refs?\.?|references?|来源|资料|(?:参考)?文献|注)[:：]? ?"
+    r"(\d[\d,，、 –-]{0,30})[)）]",
+    re.IGNORECASE,
 )
-_RAISED = re.compile(r"[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?:[,˒⁻] ?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*)*(?![⁺⁻])|\^\d{1,3}\b")
+_RAISED = re.compile(r"⁽?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?:[,˒⁻] ?[¹²³⁴-⁹][⁰¹²³⁴-⁹]*)*(?![⁺⁻])⁾?|\^\d{1,3}\b")
 _ONLY_NUMBERS = re.compile(rf"\s*({_NUMBERS})\s*")
 
 # Before a number that counts, measures or names something.
@@ -34,14 +36,14 @@ _TAKES_A_NUMBER = re.compile(
     r"|area|zone|group|objective|option|scenario|case|article|rule|item|generation|gen|series|rank"
     r"|score|vs\.?|e\.g\.,?|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?"
     r"|sept(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|usd|eur|rmb)"
-    r"|[-+=<>~≈±×/$€£¥–,:;&≤≥第为约达到至是了])\s?\Z",
+    r"|(?<!\+)\+|[-=<>~≈±×/$€£¥–,:;&≤≥第为约达到至是了])\s?\Z",
     re.IGNORECASE,
 )
 _CAPITALIZED = re.compile(r"(?<![\w-])[A-Z][a-z]+ \Z")
 # After a number that counts nothing: the sentence goes on with its verb or next phrase.
 _GOES_ON = re.compile(
     r" (?:\((?!\d)|(?:and|or|but|is|are|was|were|has|have|had|can|could|may|might|will|would|with"
-    r"|which|that|while|whereas|for|in|on|as|using|through|via|due|also|offers?|provides?|suggests?"
+    r"|which|that|while|whereas|where|when|because|for|in|on|as|using|through|via|due|also|offers?|provides?|suggests?"
     r"|shows?|highlights?|underscores?|demonstrates?|indicates?|requires?|allows?|enables?"
     r"|represents?|remains?|must|should|makes?|directly|further|often|[a-z]+(?:izes?|ates?|ifies)"
     r"|contributes?|points?|(?:is|are)n't|to|from|by)\b(?! \d))"
@@ -51,11 +53,11 @@ _ABBREVIATION = re.compile(
 )
 _ENDS_A_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d\.\Z|\d\.\d+\.\Z")
 
-_NAME = r"[A-Z\u3400-\u9fff][^,，;；()（）\d]{1,60}?"
+_NAME = r"(?:(?:van|von|de|der|den|da|di|al)[ -]){0,2}[A-ZÀ-Þ\u3400-\u9fff][^,，;；()（）\d]{1,60}?"
 _YEAR = r"(?:19|20)\d\d[a-z]?|n\.d\."
 _AUTHOR_INSIDE = re.compile(
     rf"(?<=[(（\[;；]) ?(?:see |e\.g\., )?({_NAME})[,，]? ?({_YEAR})"
-    r"(?:, pp?\. ?[\d–-]+)?(?=[)）\];；])"
+    r"(?:(?:, pp?\.|[:：]) ?[\d–-]+)?(?=[)）\];；])"
 )
 _YEAR_ALONE = re.compile(rf"[(（]({_YEAR})[)）]")
 _AUTHOR_BEFORE = re.compile(
@@ -63,6 +65,8 @@ _AUTHOR_BEFORE = re.compile(
     r"(?: et al\.?| (?:and|&) [A-Z][\w-]+|['’]s|等人?)? ?\Z"
 )
 _COAUTHORS = re.compile(r" et al\.?.*| (?:and|&) .*|[等和与、].*")
+_KEYS = re.compile(r"\[([^\[\]]{1,120})\]|[(（【]([^()（）【】]{2,120})[)）】](?=[.。]|\s*$)")
+_KEY_LABEL = re.compile(rf"^{SOURCE_LABEL}\s?[:：]\s*", re.IGNORECASE)
 _FEWEST_WITHOUT_A_LIST = 5
 
 
@@ -101,6 +105,10 @@ def add_plain_markers(
                 cell.marks.append(_mark(numbers))
     if sources.by_label:
         finders.append(_named_in_parentheses)
+    if any(not label.isdigit() or label == "0" for label in sources.by_label):
+        finders.append(_keys)
+    if sources.by_name and not (sure or best):
+        finders.append(_names)
     if sources.by_author:
         finders.append(_authors)
     for find in finders:
@@ -181,7 +189,7 @@ def _raised(text: str, sources: Sources) -> Iterator[Mark]:
         before = _before(found)
         starts_word = not before[-1:].strip() and text[found.end() : found.end() + 1].isalpha()
         if not (is_power(before) or starts_word or before.endswith(("⁻", "⁺", "⁰"))):
-            labels = labels_in(found[0].replace("˒", ","))
+            labels = labels_in(found[0].strip("⁽⁾").replace("˒", ","))
             yield Mark("marker", *found.span(), found[0], labels=labels)
 
 
@@ -191,10 +199,12 @@ def _in_parentheses(text: str, sources: Sources) -> Iterator[Mark]:
         before, after = _before(found).rstrip(), text[found.end() : found.end() + 4].strip()
         closes = (
             not after
-            or after[0] in ".,;。，；(（①②③④⑤⑥⑦⑧⑨"
+            or after[0] in ".,;。，；(（{<①②③④⑤⑥⑦⑧⑨"
             or (before[-1:] == "." and after[0].isupper())
         )
-        mark = Mark("marker", *found.span(), found[0], labels=labels_in(found[0].strip("()（）")))
+        mark = Mark(
+            "marker", *found.span(), found[0], labels=labels_in(found[0].strip("()（）{}<>"))
+        )
         if before and closes and _is_listed(mark, sources) and not _TAKES_A_NUMBER.search(before):
             yield mark
 
@@ -203,6 +213,23 @@ def _named_in_parentheses(text: str, sources: Sources) -> Iterator[Mark]:
     for found in _NAMED_IN_PARENTHESES.finditer(text):
         if (labels := labels_in(found[1])) and len(labels[0]) < 4:
             yield Mark("marker", *found.span(), found[0], labels=labels)
+
+
+def _keys(text: str, sources: Sources) -> Iterator[Mark]:
+    """Whatever else the source list labels its entries with: [Oka20], [a], [2.1]."""
+    for found in _KEYS.finditer(text):
+        labels = tuple(map(normal_label, re.split("[,;，；]", found[1] or "")))
+        mark = Mark("marker", *found.span(), found[0], labels=labels)
+        if _is_listed(mark, sources) and (labels == ("0",) or not all(map(str.isdigit, labels))):
+            yield mark
+
+
+def _names(text: str, sources: Sources) -> Iterator[Mark]:
+    """An entry's name in brackets, as in "(The Ledger)"."""
+    for found in _KEYS.finditer(text):
+        name = _KEY_LABEL.sub("", found[1] or found[2]).casefold()
+        if name in sources.by_name:
+            yield Mark("marker", *found.span(), found[0], sources.by_name[name])
 
 
 def _authors(text: str, sources: Sources) -> Iterator[Mark]:

@@ -15,11 +15,15 @@ _REACH = 70
 _BETWEEN_MARKS = re.compile(r"[\s,;，、；|/·–-]*(?:(?:and|&|和|及|以及)\s*)?|[\])]\s?,?\s?[\[(]")
 _POINTER = (
     rf"(?:{SOURCE_LABEL}\s?[:：]|see(?: also)?:?|cf\.|e\.g\.,?|via|per|from|according to"
-    r"|available at:?|(?:详见|参见|参考|见|例?如|来自|来源于|根据|据)[:：]?)"
+    r"|available at:?|(?:详见|参见|参考|见|例?如|来自|来源于|根据|据)(?:文献|资料)?[:：]?)"
 )
 _SOURCE_NAME = rf"{SOURCE_LABEL}\s?[:：][^()（）\[\]]*|(?-i:[A-Z])[^()\d]*, (?:19|20)\d\d[,;:]"
 _OPENING = re.compile(rf"[(（\[【^]\s*(?:(?:{_POINTER}|{_SOURCE_NAME})\s*)?\Z", re.IGNORECASE)
-_CLOSING = re.compile(r"\s*(?:所述|所示|等)?[.,]?[)）\]】^]")
+_NAMED_OPENING = re.compile(r"[(（\[【](?:(?:[A-Z][\w.&'’-]* ?){1,5}[,:–—-]|[^\W\d]{1,12}：)\s*\Z")
+_NAME_IN_BRACKETS = re.compile(r"\[[^\[\]]{1,60}\] ?[(（]\Z")
+_CLOSING = re.compile(
+    r"\s*(?:所述|所示|等|[,，] ?(?:(?:19|20)\d\d|pp?\. ?[\d–-]+))?[.,]?[)）\]】^]"
+)
 _PREAMBLE = re.compile(
     r"(?:^|(?<=[.!?\])] )|(?<=。))(?:As \w+ (?:in|by)|According to|In|Per|根据|据|如)\s?\Z"
 )
@@ -95,8 +99,12 @@ def prose_of(
         parts.append(text[copied : min(until, end)])
         prose.origin += origin[copied : min(until, end)]
 
-    for marks in _neighbours(inline):
-        for cut in _cuts(text, marks, listed_titles):
+    runs = list(_neighbours(inline))
+    # Chinese has no space or capital to tell a link that closes a sentence from one that opens it.
+    last = runs[-1]
+    links_close = text[: last[0].start].endswith("。") and not text[last[-1].end :].strip()
+    for marks in runs:
+        for cut in _cuts(text, marks, listed_titles, links_close):
             first = max(cut.start, copied)
             while (
                 copied < first < cut.end and text[first - 1] in " \t\xa0" and not cut.opens_sentence
@@ -161,7 +169,7 @@ def _neighbours(inline: Inline) -> Iterator[list[Mark]]:
         yield run
 
 
-def _cuts(text: str, run: list[Mark], titles: Set[str]) -> Iterator[_Cut]:
+def _cuts(text: str, run: list[Mark], titles: Set[str], links_close: bool) -> Iterator[_Cut]:
     """What to cut for a run of marks. Nothing is cut for a link that is part of its sentence."""
     start, end = run[0].start, run[-1].end
     before = text[max(0, start - _REACH) : start]
@@ -170,8 +178,9 @@ def _cuts(text: str, run: list[Mark], titles: Set[str]) -> Iterator[_Cut]:
         yield whole
         return
     follows_stop = bool(_AFTER_STOP.search(before))
-    is_all = not before.strip() and closes and not _is_sentence(text[start:end])
+    is_all = not before.strip() and closes and not _is_sentence(text[start : end + 1].strip())
     stands_alone = is_all or (follows_stop and bool(closes or _NEW_SENTENCE.match(text, end)))
+    stands_alone = stands_alone or (links_close and before.endswith("。"))
     is_object = bool(_NEEDS_OBJECT.search(before)) or not before.strip()
     kept = 0
     for index, mark in enumerate(run if not stands_alone else ()):
@@ -191,8 +200,12 @@ def _cuts(text: str, run: list[Mark], titles: Set[str]) -> Iterator[_Cut]:
 def _cut_with_its_words(text: str, run: list[Mark], before: str, closes: bool) -> _Cut | None:
     """Brackets, "see" and "as shown in" serve only the citation, and go with it."""
     offset, end = run[0].start - len(before), run[-1].end
-    if (closing := _CLOSING.match(text, end)) and (opening := _OPENING.search(before)):
-        return _Cut(run, offset + opening.start(), closing.end())
+    if closing := _CLOSING.match(text, end):
+        opening = _OPENING.search(before)
+        if run[0].form == "address":
+            opening = _NAME_IN_BRACKETS.search(before) or opening or _NAMED_OPENING.search(before)
+        if opening:
+            return _Cut(run, offset + opening.start(), closing.end())
     comma = _AFTER_PREAMBLE.match(text, end)
     if comma and run[0].form != "link" and (preamble := _PREAMBLE.search(before)):
         return _Cut(run, offset + preamble.start(), comma.end(), opens_sentence=True)
@@ -217,6 +230,8 @@ def _is_wording(
         return is_object and label.isdigit() and not closes and bool(before.strip())
     if len(label) < 300 and _STOCK_TEXT.fullmatch(label):
         return is_object and bool(before.strip() or not closes) and "://" not in label
+    if label[:1] + label[-1:] in ("[]", "()", "（）", "【】") and not is_object:
+        return False
     if is_object or not closes:
         return True
     if (

@@ -1,5 +1,6 @@
 """The extractor that needs no model."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from fact_dagster.extract.statements import Statement
 from fact_dagster.model import Annotation, Estimate, Extraction, Pair, Report, Span, Unresolved
 from fact_dagster.urls import canonical_url
 
+_LATER_TOKENS = re.compile(r"(?<=\d)turn.*")
 _LOST_URLS = (
     "This export has lost its URLs: it has markers such as {example}, which only the app that "
     "wrote them can follow. ChatGPT's copied Markdown does this. Export the report as Word (.docx) "
@@ -23,10 +25,11 @@ _NO_URLS = (
     "The report has markers such as {example}, but no list that gives their URLs. If the app "
     "shows links, export the report with its sources, as Word (.docx) or PDF."
 )
+_ONLY_LINKS = "The report has links but no text of its own, so there is nothing to check."
 _ONLY_LISTED = (
     "The report only lists its sources ({count}) and ties none of them to a statement, so there "
-    "is nothing to check. If the app shows citations in the text, export the report as Word "
-    "(.docx) or PDF, which keep them."
+    "is nothing to check. If it came from an API, ask for citations in the text. If an app shows "
+    "them, export the report as Word (.docx) or PDF, which keep them."
 )
 
 
@@ -78,7 +81,9 @@ def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extra
         unresolved=tuple(map(_unresolved, lost)),
         prose_chars=prose_chars,
         cited_chars=cited_chars,
-        notes=tuple(_notes(listed, bool(pairs), lost)),
+        notes=tuple(
+            _notes(listed, bool(pairs), lost) if prose_chars or not listed else [_ONLY_LINKS]
+        ),
     )
 
 
@@ -126,7 +131,7 @@ def _unresolved(citation: Citation) -> Unresolved:
 def _notes(listed: set[str], has_pairs: bool, lost: list[Citation]) -> Iterator[str]:
     private = [c for c in lost if c.mark and (c.mark.form == "token" or "†" in c.written)]
     if private:
-        yield _LOST_URLS.format(example=private[0].written[:40])
+        yield _LOST_URLS.format(example=_LATER_TOKENS.sub("", private[0].written)[:40])
     elif lost and not has_pairs:
         yield _NO_URLS.format(example=lost[0].written[:40])
     elif listed and not has_pairs:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, takewhile
+from typing import TypeVar
 
 from fact_dagster.extract.entries import Entry
 from fact_dagster.extract.lines import Line
@@ -18,8 +19,13 @@ _ONE_SOURCE = re.compile(
 )
 _NUMBER_AFTER_TEXT = re.compile(
     r"[^\W\d]{2}[.。]\d{1,3}(?:\s|$)|\w[①-⑳]|\w\s?\(\d{1,3}\)[.,]|\w\w\.?[¹²³⁴-⁹]"
+    r"|\w ?\[@?[\w.]{1,30}\][.,]"
 )
+_RUN_IN_TITLE = re.compile(r"[^\[\]]{2,40}(?=\[\^?\d)")
+_SIGNED = re.compile(r"[—―]+ ?[A-Z\[《]")
 _BELOW_ANY_HEADING = 7
+
+K = TypeVar("K")
 
 
 @dataclass
@@ -31,12 +37,16 @@ class Sources:
     by_label: dict[str, str | None] = field(default_factory=dict)
     definitions: dict[str, str] = field(default_factory=dict)  # of reference-style links
     by_author: dict[tuple[str, str], str | None] = field(default_factory=dict)
+    by_name: dict[str, str | None] = field(default_factory=dict)
+    linked: dict[str, str | None] = field(default_factory=dict)  # numbers written as [1](url)
     titles: set[str] = field(default_factory=set)
     urls: set[str] = field(default_factory=set)
     renumbered: bool = False  # some label means one source here and another there
 
     def url_for(self, label: str, at: int) -> str | None:
         """Where each section numbers its sources anew, the next list down is the one meant."""
+        if label not in self.by_label:
+            return self.linked.get(label)
         if not self.renumbered:
             return self.by_label.get(label)
         return self.lists[min(bisect_left(self.starts, at), len(self.lists) - 1)].get(label)
@@ -46,15 +56,12 @@ class Sources:
         for entry in entries:
             for label in entry.labels:
                 listed[label] = listed.get(label) or entry.url
-                is_key = not (entry.defines or label.isdigit())
-                if entry.url and (entry.defines or is_key) and not entry.is_footnote:
+                if entry.url and entry.defines and not entry.is_footnote:
                     self.definitions.setdefault(label, entry.url)
-                if is_key:
-                    self.titles.add(label)
             for author in entry.authors():
-                # Two works of one author and year cannot be told apart.
-                same = self.by_author.get(author, entry.url) == entry.url
-                self.by_author[author] = entry.url if same else None
+                _note(self.by_author, author, entry.url)
+            if entry.url:
+                _note(self.by_name, entry.name(), entry.url)
             self.titles.update(title.casefold() for title in entry.link_titles())
             self.urls.update(mark.url for mark in entry.inline.marks if mark.url)
         for label, url in listed.items():
@@ -66,12 +73,24 @@ class Sources:
             self.starts.append(entries[0].lines[0].start)
 
 
+def _note(urls: dict[K, str | None], key: K, url: str | None) -> None:
+    """Two works under one key cannot be told apart."""
+    urls[key] = url if urls.get(key, url) == url else None
+
+
 def find_sources(entries: list[Entry]) -> tuple[Sources, list[Line]]:
     """The sources, and the lines that are left as the report's body."""
     _mark_labelled(entries)
     _mark_under_headings(entries)
     _mark_without_heading(entries)
+    _mark_loose_lines(entries)
+    _number_by_position(entries)
     sources = Sources()
+    for entry in entries:
+        for mark in entry.inline.marks:
+            number = entry.inline.text[mark.start : mark.end].strip("[]") if mark.url else ""
+            if number.isdigit():
+                _note(sources.linked, number, mark.url)
     body: list[Line] = []
     for role, group in groupby(entries, lambda entry: entry.role):
         run = list(group)
@@ -105,11 +124,31 @@ def _mark_under_headings(entries: list[Entry]) -> None:
         only_markers = end == first + 1 and opener.cites() and not opener.url
         goes_on = end <= last_prose or local_count > 1
         attributes = local and (goes_on or under_table or names_one or only_markers)
+        if not attributes:
+            _complete_labels(entries[first + 1 : end])
         for entry in entries[first:end]:
             if attributes:
                 entry.role = "attribution"
             elif entry is opener or _belongs_in_list(entry):
                 entry.role = "source"
+
+
+def _complete_labels(listed: list[Entry]) -> None:
+    """An entry's address may stand in a line below it, and its label after its title."""
+    if not any(entry.labels for entry in listed):
+        for entry in listed:
+            labels = [label for mark in entry.inline.marks for label in mark.labels]
+            if entry.url and len(labels) == 1 and not entry.is_claim():
+                entry.labels, entry.bracketed = (labels[0],), True
+    head = None
+    for entry in listed:
+        if entry.labels or entry.lines[0].kind == "heading":
+            head = entry if entry.labels and not entry.url else None
+        elif head and entry.url:
+            is_nested = entry.lines[0].depth > head.lines[0].depth
+            if is_nested or _ONE_SOURCE.match(entry.inline.text):
+                head.url = entry.url
+            head = None
 
 
 def _source_sections(entries: list[Entry]) -> Iterator[tuple[int, int]]:
@@ -204,6 +243,35 @@ def _mark_without_heading(entries: list[Entry]) -> None:
     closing = list(takewhile(lambda e: e.role == "body" and e.is_bare_link(), reversed(entries)))
     for entry in closing if len(closing) > 1 else ():
         entry.role = "source"
+
+
+def _mark_loose_lines(entries: list[Entry]) -> None:
+    """A list that has run into its own heading, and the name under a quotation."""
+    for entry in entries:
+        text = entry.inline.text
+        if entry.role != "body" or not entry.inline.marks:
+            continue
+        if entry.lines[0].kind == "heading":
+            title = _RUN_IN_TITLE.match(text)
+            if title and SOURCE_HEADING.fullmatch(title[0].strip()):
+                entry.role = "source"
+        elif entry.url and _SIGNED.match(entry.written) and count_words(entry.name()) < 8:
+            entry.role = "attribution"
+
+
+def _number_by_position(entries: list[Entry]) -> None:
+    """A list that lost its numbers is counted, if the highest marker is exactly its length."""
+    listed = [entry for entry in entries if entry.role == "source"]
+    if any(entry.labels for entry in listed):
+        return
+    body = (entry for entry in entries if entry.role == "body")
+    cited = {label for entry in body for mark in entry.inline.marks for label in mark.labels}
+    works = [entry for entry in listed if entry.url or entry.lines[0].item]
+    numbers = [str(number) for number in range(1, len(works) + 1)]
+    is_plain = all(len({mark.url for mark in entry.inline.marks}) < 2 for entry in works)
+    if works and is_plain and numbers[-1] in cited and cited.issubset(numbers):
+        for entry, number in zip(works, numbers, strict=True):
+            entry.labels = (number,)
 
 
 def _shows_numbers(entry: Entry) -> bool:

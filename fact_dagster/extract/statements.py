@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fact_dagster.extract.prose import Anchor, Prose
-from fact_dagster.extract.words import count_words
+from fact_dagster.extract.words import count_words, is_wide
 from fact_dagster.model import Span
 from fact_dagster.text.sentences import sentence_spans
 
@@ -21,6 +21,28 @@ _REFERS_BACK = re.compile(
     r"(?i:this|these|those|that|it(?! is \w+ (?:that|to)\b)|its|they|their|he|she|his|her|such)\b"
     r"|[这這该該其它他她]|此(?!外)"
 )
+_PRONOUN = re.compile(
+    r"(?:(?:However|Moreover|Also|Thus|But|And|Yet|Additionally|Furthermore),? )?"
+    r"(?i:it(?! (?:is|was|\w+ be) (?:\w+ ){1,2}(?:that|to)\b|['’])|its|they|their|he|she|his|her)\b"
+    r"|[它他她]"
+)
+_SUBJECT = re.compile(
+    r"(?:[^:.]{2,60}: )?([A-Z][\w.+/’'-]*(?: [\w.+/’'()-]+){0,5}?)"
+    r"(?: \w+ly| also| often)? "
+    r"(?:(?:is|was|has|offers|provides|uses|remains)|(are|were|have|offer|provide))\b"
+    r"|(?:[^：。]{2,30}：)?(\w{2,12}?)(?:是|于(?=\d))"
+)
+_NO_SUBJECT = re.compile(
+    r"^(?:There|Here|We|I|You|One|Another|In|On|At|For|By|With|As|If|When|While|Although|After"
+    r"|Despite|What|How|Why|However|Also|But|And|Yet)\b|\b(?:that|which|who|it|they|there|also)\b"
+    r"|[的不也但而都还就更]$"
+)
+_PREFACE = re.compile(
+    r"^(?:(?:Based on|According to|From) (?:the |my |these )?(?:provided |web |latest )?"
+    r"search results?(?: provided)?, |(?:根据|基于)(?:以上|上述|现有)?(?:搜索|检索)结果[，,])?"
+    r"(?:(?i:here(?:['’]s| is| are)) (?=[^.]{8}))?(?=\w)"
+)
+_LONGEST_CHAIN = 3  # sentences in a row that open with a pronoun
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 _STRAY_START = re.compile(r"^(?:[\s,;:，；：、。•—]|[.–-](?=\s))+")
 _DOUBLED = re.compile(
@@ -80,12 +102,34 @@ class Passage:
     def statement(self, first: int, last: int) -> Statement:
         if (first, last) not in self._made:
             start, end = self.sentences[first].start, self.sentences[last].end
-            text = self.prose.text[start:end]
+            text, opening = self.prose.text[start:end], first
             if first and first - 1 not in self._cited and first == last and _leans_back(text):
                 earlier = self.sentences[first - 1].start
                 text = self.prose.text[earlier:end] if end - earlier <= LONGEST else text
-            self._made[first, last] = Statement(tidy(text), self.prose.place(start, end))
+                opening -= end - earlier <= LONGEST
+            text = without_preface(tidy(text))
+            if subject := self._subject_meant(opening):
+                text = labelled(subject, text)
+            self._made[first, last] = Statement(text, self.prose.place(start, end))
         return self._made[first, last]
+
+    def _subject_meant(self, sentence: int) -> str:
+        """For a sentence that opens with "It" or "She": the subject of the one that it follows.
+
+        That whole sentence would bring facts for which another source was cited.
+        """
+        text, starts = self.prose.text, self._starts
+        if not (pronoun := _PRONOUN.match(text, starts[sentence])):
+            return ""
+        is_plural = pronoun[0].lower().endswith(("they", "their"))
+        for number in range(sentence, max(0, sentence - _LONGEST_CHAIN), -1):
+            if not _PRONOUN.match(text, starts[number]):
+                break
+            if named := _SUBJECT.match(text, *self.sentences[number - 1]):
+                subject = named[1] or named[3]
+                if not (_REFERS_BACK.match(subject) or _NO_SUBJECT.search(subject)):
+                    return "" if named[2] and not is_plural else subject
+        return ""
 
     def _furthest(self, last: int, limit: int) -> int:
         end = self.sentences[last].end
@@ -115,6 +159,19 @@ def tidy(text: str) -> str:
     """Without the spaces and commas that cutting out the citations left behind."""
     text = _DOUBLED.sub("", " ".join(text.split())).replace("(, ", "(")
     return _STRAY_START.sub("", text).rstrip(" ,;，；、—")
+
+
+def labelled(*parts: str) -> str:
+    """The last part, after the others as its labels."""
+    *labels, text = parts
+    names = [label.rstrip(":： ") for label in labels if label]
+    return "".join(name + ("：" if is_wide(name[-1:]) else ": ") for name in names) + text
+
+
+def without_preface(text: str) -> str:
+    """Without the words in which an assistant speaks of its search or presents its answer."""
+    rest = _PREFACE.sub("", text)
+    return rest if len(rest) == len(text) or not rest[:2].islower() else rest[0].upper() + rest[1:]
 
 
 def _leans_back(sentence: str) -> bool:

@@ -5,7 +5,8 @@ import re
 # Opens a line or an aside that names the sources of what was just said.
 SOURCE_LABEL = (
     r"(?:(?:(?:data|primary|key|main)\s)?(?:sources?(?:\(s\))?|references?|refs?|citations?)|urls?"
-    r"|links?|(?:数据|资料|信息|參考|参考|引用)?(?:来源|來源|出处|链接)|参考(?:资料|文献)?|引用)"
+    r"|links?|(?:read|learn) more"
+    r"|(?:数据|资料|信息|參考|参考|引用)?(?:来源|來源|出处|链接)|参考(?:资料|文献)?|引用)"
 )
 _SOURCE_NOUN = (
     r"(?:sources?|references?|citations?|bibliography|footnotes?|endnotes?|works cited|links"
@@ -21,7 +22,7 @@ SOURCE_HEADING = re.compile(
     r"|learn more|read more|see also"
     r"|(?:主要|关键|關鍵|核心|重要|部分|相关)?(?:[与及和、/]?"
     r"(?:[参參]考|引用的?|引文|文[献獻]|[来來]源|[资資]料|信息|数据|[链連][接結]"
-    r"|著作|列表|清单|出处|书目|注释|脚注|延伸阅读|网址|索引)){1,5}"
+    r"|著作|列表|清单|出处|书目|注释|脚注|延伸阅读|网址|网页|索引)){1,5}"
     r"(?<!^数据)(?<!^信息)"
     r"|quellen(?:verzeichnis)?|literatur(?:verzeichnis)?|referenzen|r[ée]f[ée]r[eê]nc[ei]a?s"
     r"|fuentes|fontes|bibliograf[ií]a|bibliographie|obras citadas"

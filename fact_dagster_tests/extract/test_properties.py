@@ -24,6 +24,7 @@ PIECES = [
         "</sup>",
         "<br>",
         "<think>",
+        *["<cite id=1>", "</cite>", "<ref/>", "^[", "[a] ", "It is ", "— ", "[0]", "【", "❶"],
     ],
 ]
 messy_text = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text()

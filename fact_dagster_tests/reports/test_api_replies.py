@@ -3,6 +3,7 @@ import json
 import pytest
 
 from fact_dagster.errors import InputError
+from fact_dagster.extract.rules import RulesExtractor
 from fact_dagster.reports import read_reports
 
 A, B = "https://example.org/a", "https://example.org/b"
@@ -85,7 +86,6 @@ def test_numbered_markers_get_a_source_list(report_of, reply):
 @pytest.mark.parametrize(
     "text",
     [
-        "Nothing is cited.",
         f"It opened.[[1]]({B})",
         f"It opened.[1]\n\n[1] {B}",
         f"It opened.[1]\n\n**References**\n1. A page, {B}",
@@ -94,6 +94,13 @@ def test_numbered_markers_get_a_source_list(report_of, reply):
 def test_a_listed_url_that_no_marker_means_is_left_out(report_of, text):
     report = report_of("r.json", chat(text, citations=[A]))
     assert (report.text, report.annotations) == (text, ())
+
+
+def test_a_reply_that_cites_nothing_keeps_its_list_so_that_a_note_can_say_so(report_of):
+    report = report_of("r.json", chat("Nothing is cited.", citations=[A, B]))
+    found = RulesExtractor().extract(report)
+    assert not found.pairs
+    assert "only lists its sources (2)" in found.notes[0]
 
 
 def test_a_block_with_citations_is_the_claim(report_of):

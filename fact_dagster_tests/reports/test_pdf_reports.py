@@ -1,6 +1,7 @@
 """The PDFs are printed by Chromium, as a user's export is."""
 
 import contextlib
+import zlib
 
 import pytest
 from hypothesis import given
@@ -97,3 +98,15 @@ def test_a_damaged_file_gives_text_or_an_input_error(report_of, sample, place, d
     data[place : place + len(damage)] = damage
     with contextlib.suppress(InputError):
         assert report_of("r.pdf", bytes(data)).text.strip()
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused_unless_that_is_a_picture(report_of, sample):
+    stream = b"/Filter/FlateDecode>>\nstream\n" + zlib.compress(bytes(101 * 10**6), 1)
+    body, _, trailer = sample.rpartition(b"startxref")
+
+    def with_object(kind):
+        return b"%s99 0 obj<<%s%s\nendstream endobj\nstartxref%s" % (body, kind, stream, trailer)
+
+    with pytest.raises(InputError, match="unpacks to more than the limit of 100 MB"):
+        report_of("r.pdf", with_object(b""))
+    assert "The gauge" in report_of("r.pdf", with_object(b"/Subtype/Image")).text

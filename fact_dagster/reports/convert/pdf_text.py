@@ -15,6 +15,7 @@ from pypdfium2 import raw
 
 from fact_dagster.errors import InputError
 from fact_dagster.reports.convert.inline import Run, web_address
+from fact_dagster.reports.convert.pdf_streams import check_unpacked_size
 from fact_dagster.reports.limits import check_length
 from fact_dagster.text.pdf_lock import PDFIUM_LOCK
 
@@ -69,6 +70,7 @@ class _Glyph(NamedTuple):
 
 def read_fragments(data: bytes, path: Path) -> list[Fragment]:
     """In the order in which the file draws them, which for an export is the reading order."""
+    check_unpacked_size(data, path)
     try:
         with PDFIUM_LOCK, contextlib.closing(pypdfium2.PdfDocument(data)) as document:
             if len(document) > MAX_PAGES:

@@ -76,7 +76,9 @@ class Draft:
         return Answer(answer.text + self._source_list(answer.text), answer.annotations)
 
     def _source_list(self, text: str) -> str:
-        if not self.sources or not _BARE_MARKER.search(text):
+        # A reply that cites nothing keeps its list too, so that the user is told why it scores 0.
+        is_uncited = bool(text.strip()) and not self.claims and "://" not in text
+        if not self.sources or not (is_uncited or _BARE_MARKER.search(text)):
             return ""
         numbered = _NUMBERED_SOURCE.findall(text, *_own_list(text))
         # The text's own list decides what its markers mean.
