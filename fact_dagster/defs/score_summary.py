@@ -9,7 +9,7 @@ import pandas as pd
 from fact_dagster.defs.declared import markdown_table
 from fact_dagster.html_report.address import report_url
 from fact_dagster.html_report.boards import Board, Entry, arrange
-from fact_dagster.html_report.plot import RATES, lay_out
+from fact_dagster.html_report.plot import RATES, is_crowded, lay_out
 from fact_dagster.html_report.rendering import render
 from fact_dagster.pipeline.run import Run
 from fact_dagster.results.scores import read_scores
@@ -17,7 +17,7 @@ from fact_dagster.store.schema import Row
 from fact_dagster.text.phrases import percent
 from fact_dagster.text.safe import for_markdown
 
-_HEADER = ("no.", "system", "judge", "c_acc", "valid_rate", "e_cit", "pairs", "notes")
+_HEADER = ("system", "judge", "c_acc (95%)", "valid_rate (95%)", "e_cit", "pairs", "notes")
 
 
 def score_summary(run: Run, frame: pd.DataFrame) -> dict[str, object]:
@@ -26,6 +26,7 @@ def score_summary(run: Run, frame: pd.DataFrame) -> dict[str, object]:
     boards = arrange(map(Entry, scores), [run.window])
     return {
         "lineage": dg.MetadataValue.url(report_url(run.home, run.window.name)),
+        "lineage is served by": "fact ui, or fact report --serve",
         "scores": _table([entry for board in boards for entry in board.entries]),
         "chart": _chart(boards),
     }
@@ -40,7 +41,7 @@ def _table(entries: Sequence[Entry]) -> dg.MetadataValue[str]:
         marks = [word for word in ("stale", "incomplete") if score[word]]
         rows.append(
             [
-                *(entry.number, score["system"], score["judge"]),
+                *(score["system"], score["judge"]),
                 *(_with_interval(score, rate) for rate in RATES),
                 "n/a" if score["e_cit"] is None else f"{score['e_cit']:.2f}",
                 f"{score['pairs']:,}",
@@ -53,14 +54,22 @@ def _table(entries: Sequence[Entry]) -> dg.MetadataValue[str]:
 
 def _with_interval(score: Row, rate: str) -> str:
     low, high = score[f"{rate}_low"], score[f"{rate}_high"]
-    return percent(score[rate]) + ("" if low is None else f" ({100 * low:.1f}–{100 * high:.1f})")
+    return percent(score[rate]) + ("" if low is None else f" ({100 * low:.0f}–{100 * high:.0f})")
 
 
 def _chart(boards: Sequence[Board]) -> dg.MetadataValue[str]:
-    image = render("chart.svg", plots=[lay_out(boards, rate, numbered=True) for rate in RATES])
+    """Dagster shows it in a dialog that hides the table, so it has its own key."""
+    numbered = is_crowded(boards) or len(boards) > 1
+    image = render("chart.svg", plots=[lay_out(boards, rate, numbered) for rate in RATES])
+    keys = [
+        f"Judge {board.judge}: "
+        + ", ".join(f"({entry.number}) {entry.score['system']}" for entry in board.current)
+        for board in boards
+        if numbered and board.current
+    ]
+    below = [*keys, "A * marks an incomplete score; stale scores are left out."]
     return dg.MetadataValue.md(
         "![Accuracy against effective citations]"
         f"(data:image/svg+xml;base64,{base64.b64encode(image.encode()).decode()})\n\n"
-        "Numbers are the score table's, and each judge has its own shape. "
-        "A \\* marks an incomplete score; stale scores are left out."
+        + "\n\n".join(map(for_markdown, below))
     )

@@ -14,7 +14,7 @@ from fact_dagster.html_report.block import packed_block
 from fact_dagster.html_report.boards import Entry, arrange, caveats_across, said_of_all
 from fact_dagster.html_report.breakdowns import MOST_DOMAINS, break_down, values_by_use
 from fact_dagster.html_report.outcomes import OUTCOMES, count_outcomes
-from fact_dagster.html_report.plot import RATES, lay_out
+from fact_dagster.html_report.plot import RATES, is_crowded, lay_out
 from fact_dagster.html_report.systems import SystemKey, SystemRows, read_system
 from fact_dagster.reference import DATA
 from fact_dagster.results import paper
@@ -24,7 +24,6 @@ from fact_dagster.store.schema import Row
 from fact_dagster.store.windows import all_windows
 
 TITLE = "Do the citations hold?"
-_MOST_NAMED = 6  # more names than this would crowd a plot
 _MADE_UP = "A sample: the system, its reports and their pages are made up."
 _END = "</body>\n</html>\n"
 
@@ -79,7 +78,7 @@ def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
         boards = arrange(overview.entries, all_windows(db))
         beside_paper = paper.beside_paper(db, scores)
         audit = audit_of(db, [SystemKey(s["window"], s["system"]) for s in overview.systems])
-    numbered = sum(len(board.current) for board in boards) > _MOST_NAMED
+    numbered = is_crowded(boards)
     totals = _totals(overview.systems)
     is_one_report = len(overview.systems) == totals["report"] == 1
     return rendering.render(

@@ -24,6 +24,7 @@ class Box(NamedTuple):
         return max(across, 0) * max(down, 0)
 
 
+_MOST_NAMED = 6
 _FRAME = Box(46, 14, 446, 286)
 _LINE, _CHARACTER, _MARK = 13, 6.8, 6
 
@@ -53,6 +54,10 @@ class Plot:
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     frame: Box = _FRAME
+
+
+def is_crowded(boards: Sequence[Board]) -> bool:
+    return sum(len(board.current) for board in boards) > _MOST_NAMED
 
 
 def lay_out(boards: Sequence[Board], rate: str, numbered: bool) -> Plot:
