@@ -253,7 +253,7 @@ def _mark_loose_lines(entries: list[Entry]) -> None:
             continue
         if entry.lines[0].kind == "heading":
             title = _RUN_IN_TITLE.match(text)
-            if title and SOURCE_HEADING.fullmatch(title[0].strip()):
+            if title and entry.inline.marks[1:] and SOURCE_HEADING.fullmatch(title[0].strip()):
                 entry.role = "source"
         elif entry.url and _SIGNED.match(entry.written) and count_words(entry.name()) < 8:
             entry.role = "attribution"
