@@ -45,7 +45,10 @@ def agents_test(audits: Sequence[Audit], margin: float) -> Row:
     answers = [finding.answer for finding in findings.values()]
     answer = paper_tests.all_hold([*answers, "too few labels"] if lacking else answers)
     more = sum(finding.more_labels or 0 for finding in findings.values())
-    summary = "; ".join(f"{agent.name}: {_said(finding)}" for agent, finding in findings.items())
+    summary = "; ".join(
+        f"{agent.name}: {_said(finding, chosen[agent].measured['system'])}"
+        for agent, finding in findings.items()
+    )
     notes = list(_differences(list(chosen.values())))
     if lacking:
         summary += f"; not audited: {listed(lacking)}"
@@ -181,12 +184,13 @@ def _no_answer(why: str) -> Row:
     return {"answer": None, "more_labels": None, "summary": f"No answer: {why}.", "notes": []}
 
 
-def _said(finding: Finding) -> str:
+def _said(finding: Finding, system: str | None = None) -> str:
     if finding.more_labels == 0:
         return "too few labels, and no pair is left to label"
     if finding.more_labels is None:
         return finding.answer
-    size = f" (--size {finding.size})" if finding.size else ""
+    flags = f"--system {system} --size {finding.size}" if system else f"--size {finding.size}"
+    size = f" ({flags})" if finding.size else ""
     return f"too few labels, about {counted(finding.more_labels, 'label')} more{size}"
 
 
