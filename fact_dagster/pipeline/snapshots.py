@@ -132,6 +132,9 @@ class LivePages:
         return None if earlier and earlier.page.status in ("unreachable", "refused") else earlier
 
     def _take(self, request: Request, page: Page) -> None:
+        if page.status == "refused" and self._network.offline and not self._network.allow_hosts:
+            # With every other pair pending, one refused URL would make a score of 0.
+            page = replace(page, status="not_fetched", reason=f"offline; also, {page.reason}")
         if page.status == "not_fetched":
             self.attempts[request] = self._earlier.get(request) or Attempt(replace(page, text=""))
         elif page.status == "unreachable" and not page.answered and not self._heard:

@@ -111,6 +111,11 @@ class Home:
                 f"The disk that holds {self.path} is full. What was saved is whole: "
                 "free some space and run again."
             )
+        if "disk I/O error" in said:  # all that SQLite says of some writes to a full disk
+            return StoreError(
+                f"The disk that holds {self.path} is full or failing. What was saved is whole: "
+                "free some space and run again."
+            )
         if re.search("Permission denied|Read-only file system|readonly database", said):
             return StoreError(
                 f"{self.path} is read-only. Make it writable, or choose another home."

@@ -86,6 +86,12 @@ def test_a_silent_host_is_unreachable_only_once_another_host_answers(web):
     assert len(web.requests) == 1
 
 
+def test_offline_a_bad_address_does_not_make_a_score_of_zero():
+    file = reports("one.jsonl", "http://", [(DAM, "county.example/dam"), (DAM, "localhost/dam")])
+    [score] = fact("run", file, "--offline", "--json", status=3).json
+    assert (counts(score), score["c_acc"]) == ((0, 0, 0, 2), None)
+
+
 def test_a_private_address_is_refused_until_it_is_allowed(web):
     fact("run", reports("one.jsonl", web.url, [(DAM, "/dam")]))
     assert (statuses(), web.requests) == ({"dam": "refused"}, [])

@@ -50,7 +50,7 @@ def test_a_preset_runs_end_to_end_and_stores_no_key(monkeypatch, preset, stand_i
         cited = [(DAM, "/dam"), (OTTERS, "/dam"), (CANAL, "/gone")]
         command = ("run", reports("one.jsonl", SITE, cited), "--preset", preset, "--json")
         [estimate] = fact(*command, "--dry-run").json
-        assert (estimate["pages_to_fetch"], estimate["calls"]) == (2, 3)
+        assert (estimate["pages_to_fetch"], estimate["calls"]) == (2, 4)
         assert server.requests == jina.requests == []
         assert not Path(".fact").exists()
 

@@ -27,7 +27,8 @@ def test_a_recorded_run_is_scored_exported_and_judged_anew(shared_data):
         ("recorded", False),
     ]
     [own] = fact("run", "--extractor", "rules", "--json", status=3).json
-    assert 0 < own["pending"] < own["pairs"] / 10
+    unrecorded = query("FROM lineage WHERE page_reason LIKE 'no recorded page%'")
+    assert 0 < own["pending"] == len(unrecorded) < own["supported"]
     assert own["c_acc"] > 0
     assert [s["stale"] for s in fact("scores", "--json").json] == [False, True]
     assert "only to the recorded pairs" in fact("run", "--judge", "recorded", status=2).err
