@@ -39,7 +39,10 @@ def show_one_report(lineage: "Lineage") -> None:
             f"{len(unsupported):,} not supported, "
             f"{len(unchecked):,} could not be checked."
         )
-    _show_unsupported(unsupported)
+    _show_judged("Not supported", unsupported)
+    # FACT's rule counts a sentence with one wrong figure as supported; a reader would not.
+    lacking = [pair for pair in lineage.pairs if pair["outcome"] == "partial" and pair["missing"]]
+    _show_judged("Supported in part, but a figure or name is not on the page", lacking)
     _show_unchecked(unchecked)
     show()
     if score["pairs"] and score["cited_share"] is not None:
@@ -54,9 +57,9 @@ def show_one_report(lineage: "Lineage") -> None:
         show(one_line(caveat))
 
 
-def _show_unsupported(pairs: Sequence[Row]) -> None:
+def _show_judged(heading: str, pairs: Sequence[Row]) -> None:
     if pairs:
-        show(f"\nNot supported ({len(pairs):,})")
+        show(f"\n{heading} ({len(pairs):,})")
     for pair in pairs[:_MOST_LISTED]:
         show(f"  - {_statement(pair, _WIDTH)}")
         show(f"    {one_line(pair['url'] or _EMPTY)}")

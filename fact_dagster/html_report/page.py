@@ -24,7 +24,7 @@ from fact_dagster.store.schema import Row
 from fact_dagster.store.windows import all_windows
 
 TITLE = "Do the citations hold?"
-_MADE_UP = "A sample: the system, its reports and their pages are made up."
+_MADE_UP = "This is the sample: its systems, reports and pages are made up."
 _END = "</body>\n</html>\n"
 
 

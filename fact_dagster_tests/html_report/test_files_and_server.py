@@ -1,5 +1,7 @@
 """Where the page goes: a file, the pages kept under the home, and `--serve`."""
 
+import base64
+import gzip
 import re
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from fact_dagster.reference import DATA
 from fact_dagster_tests.dagster_ui import free_port
 from fact_dagster_tests.harness import fact, start_fact
 from fact_dagster_tests.small_world import AGENTS, SEARCH_LLMS, offline_system
@@ -19,8 +22,12 @@ def kept(home, window="undated"):
 def test_a_page_of_one_system_tells_nothing_of_others_or_of_folders(sample_home):
     fact("report", "--home", sample_home, "--system", "sample-agent-a", "--out", "out/a.html")
     page = Path("out/a.html").read_text(encoding="utf-8")
+    [block] = re.findall(r'id="block-\d+">([^<]+)', page)
+    page += gzip.decompress(base64.b64decode(block)).decode()
     assert set(re.findall(r"sample-\w+-[ab]", page)) == {"sample-agent-a"}
-    assert str(sample_home.parent) not in page
+    assert "sample-agent-a.jsonl" in page
+    assert str(DATA) not in page
+    assert str(sample_home) not in page
 
 
 @pytest.mark.parametrize(
