@@ -32,7 +32,7 @@ def corrected_c_acc(strata: Sequence[WeightedStratum], outside: float = 0.0) -> 
         weights, support = stratum.weights[is_labelled], stratum.support[is_labelled]
         differences = weights @ (support - stratum.judged_supported)
         point += stratum.weights.sum() * stratum.judged_supported + differences / is_labelled.mean()
-        known += weights @ support
+        known += float(weights @ support)
         rest = stratum.weights[~is_labelled]
         if len(rest):
             # Unequal weights make labels worth fewer, also when the sample missed the heavy pairs.

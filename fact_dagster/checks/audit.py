@@ -21,14 +21,17 @@ def _labelled_items(subject: Subject) -> pd.DataFrame:
 
 def _disputes(subject: Subject) -> pd.DataFrame:
     labels = subject.frame(HUMAN_LABELS).dropna(subset=["rater", "settles"]).sort_values("label_id")
-    log = labels.astype(object).where(labels.notna(), None).to_dict("records")
+    log = (
+        {str(name): None if pd.isna(value) else value for name, value in row.items()}
+        for row in labels.to_dict("records")
+    )
     unsettled = {
         item_id: "; ".join(f"{rater}: {row['label']}" for rater, row in sorted(item.first.items()))
-        for item_id, item in standings({str(k): v for k, v in row.items()} for row in log).items()
+        for item_id, item in standings(log).items()
         if item.is_unsettled
     }
     items = subject.frame(AUDIT_ITEMS)
-    return items.assign(answers=[unsettled.get(item_id) for item_id in items["item_id"]])
+    return items.assign(answers=items["item_id"].map(unsettled))
 
 
 def _orderings(subject: Subject) -> pd.DataFrame:

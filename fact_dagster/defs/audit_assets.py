@@ -1,6 +1,7 @@
 """The audit's two assets, each with its checks."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import dagster as dg
 import pandas as pd
@@ -59,7 +60,7 @@ def _asset(
             frame, failures = work(home, window, context.run.run_id)
         if any(failure["blocking"] for failure in failures):
             frame = frame.head(0)  # the frame's type would stop the asset before the checks speak
-        metadata = {
+        metadata: dict[str, Any] = {
             "dagster/row_count": len(frame),
             "systems": frame["system"].nunique(),
             "preview": preview(frame.round(3), shown),

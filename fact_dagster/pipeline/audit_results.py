@@ -49,7 +49,7 @@ def score_audits(home: Home, window: Window, run_id: str) -> Checked:
         for audit in audits
         if audit.is_latest
     ]
-    scores = frame_of(AUDITED_SCORES, rows).assign(state=[row["state"] for row in rows])
+    scores = frame_of(AUDITED_SCORES, rows).assign(state=[str(row["state"]) for row in rows])
     failures = _failures(AUDITED_SCORES, window, lambda _: scores)
     with home.writing() as db:
         is_overtaken = progress_mark(db, window.name) != mark

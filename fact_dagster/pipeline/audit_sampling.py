@@ -133,7 +133,8 @@ def _plan(population: Population, audits: list[Audit], margin: float, say: Say) 
 def _draw(population: Population, size: int, seed: int) -> _Draw:
     pairs = {pair["pair_id"]: pair for pair in population.pairs}
     strata = {pair_id: stratum_of(pair["verdict"]) for pair_id, pair in pairs.items()}
-    order = [pairs[key] | {"position": n} for n, key in enumerate(drawing_order(strata, seed), 1)]
+    drawn = enumerate(drawing_order(strata, seed), 1)
+    order: list[Row] = [pairs[pair_id] | {"position": number} for number, pair_id in drawn]
     blocks = {
         task_id: read_document(population.reports[task_id]).blocks
         for task_id in {pair["task_id"] for pair in order[:size]}

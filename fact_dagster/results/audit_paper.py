@@ -1,6 +1,6 @@
 """The paper's two tests, put to the audits that bear on them, and answered in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 
 from fact_dagster.audit import paper_tests
@@ -162,7 +162,7 @@ def _with_interval(rate: Rate | None) -> str:
 
 
 def _differences(audits: Sequence[Audit]) -> Iterator[str]:
-    remarks = {
+    remarks: dict[str, Callable[[Audit], bool]] = {
         "The pairs are this project's extraction, not the release's": (
             lambda audit: audit.measured["extractor"] != RECORDED
         ),
