@@ -6,5 +6,9 @@ import json
 
 def digest(*parts: object) -> str:
     """128 bits of SHA-256 over JSON-like values, the same on every machine."""
-    encoded = json.dumps(parts, sort_keys=True, default=str, ensure_ascii=False)
-    return hashlib.sha256(encoded.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+    return text_digest(json.dumps(parts, sort_keys=True, default=str, ensure_ascii=False))
+
+
+def text_digest(text: str) -> str:
+    """For a page or a prompt, which takes far longer to write as JSON than to hash."""
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from fact_dagster.errors import InputError
-from fact_dagster.hashing import digest
+from fact_dagster.hashing import digest, text_digest
 from fact_dagster.llm.budget import Budget
 from fact_dagster.llm.dialect import Completion, Rejected, Settings, TooLong
 from fact_dagster.llm.providers import read_settings
@@ -79,7 +79,7 @@ class Model:
         return sum(map(self.estimate, job.halves()), Estimate())
 
     def _call_key(self, question: Question) -> str:
-        return digest(self._deciding, question.prompt, question.schema)
+        return digest(self._deciding, text_digest(question.prompt), question.schema)
 
     def _recall(self, job: Job[T], key: str) -> Answer[T] | None:
         call = self._log.find(key)

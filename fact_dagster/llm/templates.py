@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fact_dagster.errors import InputError
 from fact_dagster.files import read_text
-from fact_dagster.hashing import digest
+from fact_dagster.hashing import text_digest
 from fact_dagster.text.safe import storable
 
 _SLOTS = {"judge": ("page", "statements"), "extract": ("report",), "deduplicate": ("groups",)}
@@ -36,7 +36,7 @@ class Template:
 
 def fence(name: str, text: str, shown_as: str | None = None) -> str:
     """Put text between tags that it cannot close, since they carry its own hash."""
-    tag = f"{name}-{digest(text)[:16]}"
+    tag = f"{name}-{text_digest(text)[:16]}"
     inside = _CHAT_TOKEN.sub(r"\g<0> ", storable(text)) if shown_as is None else shown_as
     return f"<{tag}>\n{inside}\n</{tag}>"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from fact_dagster.extract.rules import RulesExtractor
 from fact_dagster.fetch import recorded_page
-from fact_dagster.hashing import digest
+from fact_dagster.hashing import text_digest
 from fact_dagster.method import RECORDED, is_model
 from fact_dagster.model import Estimate, Judge
 from fact_dagster.pipeline.judging import known_verdicts, verdict_key
@@ -100,7 +100,7 @@ class _Work:
     def _add_judging(self, judge: Judge) -> None:
         for cited in self.unfetched:
             self.cost += judge.estimate(self.statements[cited], _USUAL_PAGE)
-        text_ids = {cited: digest(text) for cited, text in self._texts.items()}
+        text_ids = {cited: text_digest(text) for cited, text in self._texts.items()}
         text_ids |= {cited: text_id for text_id, on in self._text_ids.items() for cited in on}
         keys = {
             cited: {verdict_key(judge.identity, s, text_id): s for s in self.statements[cited]}

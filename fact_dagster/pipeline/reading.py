@@ -1,6 +1,6 @@
 """The step `raw_reports`: add the reports that a run was given, and what comes with them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from fact_dagster.store.reports import report_row
 from fact_dagster.store.schema import Row
 from fact_dagster.store.step_tables import RAW_REPORTS
 from fact_dagster.store.steps import READ, Freshness, Result
-from fact_dagster.text.phrases import counted, same_prompt
+from fact_dagster.text.phrases import counted, listed, same_prompt
 
 
 def read_step(run: Run, state: Freshness, saver: Saver) -> list[Result]:
@@ -34,10 +34,13 @@ def read_step(run: Run, state: Freshness, saver: Saver) -> list[Result]:
                 f"which replaces {replaced} of its {len(stored)}."
             )
         rows = added if added and not run.options.append else stored | added
+        if intake.tasks is not None and (unlisted := _describe(rows.values(), intake.tasks)):
+            run.observer.say(
+                f"Warning: {system}, task {listed(unlisted)}: not on the task list, or there "
+                "with another prompt. Scored all the same."
+            )
         for position, row in enumerate(rows.values()):
             row["position"] = position
-            if intake.tasks is not None:
-                _describe(row, intake.tasks)
             if not added or row["task_id"] in added:
                 row["collected"] = intake.collected or row["collected"]
                 if given_pages:
@@ -61,13 +64,19 @@ def _added_rows(run: Run, saver: Saver, system: str, reports: tuple[Report, ...]
     return rows
 
 
-def _describe(row: Row, tasks: Mapping[str, Task]) -> None:
-    task = tasks.get(row["task_id"])
-    # The same id with another question is another task, so it gets no topic from the list.
-    if task and same_prompt(row["prompt"], task.prompt):
-        row["prompt"] = row["prompt"] or task.prompt
-        row["topic"] = task.topic or row["topic"]
-        row["language"] = task.language or row["language"]
+def _describe(rows: Iterable[Row], tasks: Mapping[str, Task]) -> list[str]:
+    """Fill in what the list says of each report's task, and give the ids that it lacks."""
+    unlisted = []
+    for row in rows:
+        task = tasks.get(row["task_id"])
+        # The same id with another question is another task, so it gets no topic from the list.
+        if task and same_prompt(row["prompt"], task.prompt):
+            row["prompt"] = row["prompt"] or task.prompt
+            row["topic"] = task.topic or row["topic"]
+            row["language"] = task.language or row["language"]
+        else:
+            unlisted.append(row["task_id"])
+    return unlisted
 
 
 def _supply(saver: Saver, pages: Mapping[str, str]) -> str:

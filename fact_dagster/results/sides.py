@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fact_dagster.errors import InputError
 from fact_dagster.files import Record, read_bytes, read_text
-from fact_dagster.hashing import digest
+from fact_dagster.hashing import text_digest
 from fact_dagster.method import RECORDED
 from fact_dagster.reference import UNDATED, Window
 from fact_dagster.reports import fields
@@ -136,7 +136,7 @@ def _read_task(task_id: str, record: Record, file: Path) -> tuple[Tally, list[tu
         pending=counts[None],
         unresolved=len(markers) if isinstance(markers, list) else 0,
     )
-    text_ids = {url: digest(text) for url, text in recorded.pages.items()}
+    text_ids = {url: text_digest(text) for url, text in recorded.pages.items()}
     return tally, [
         (task_id, pair.statement, pair.url, text_ids.get(pair.url), pair.verdict)
         for pair in recorded.pairs

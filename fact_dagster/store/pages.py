@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from fact_dagster.hashing import digest
+from fact_dagster.hashing import text_digest
 from fact_dagster.store.home import Home
 from fact_dagster.store.record_tables import PAGE_TEXTS
 from fact_dagster.store.schema import Row
@@ -12,7 +12,7 @@ _CHARS_A_READ = 8_000_000
 
 
 def text_row(text: str) -> Row:
-    return {"text_id": digest(text), "chars": len(text), "text": text}
+    return {"text_id": text_digest(text), "chars": len(text), "text": text}
 
 
 def insert_texts(db: Transaction, rows: Sequence[Row]) -> None:

@@ -2,14 +2,18 @@
 
 import re
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"([!-/:-@\[-`{-~])")
 
 
 def storable(text: str) -> str:
     """Replace NULs and lone surrogates one for one, so that offsets stay true."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    try:
+        text.encode()  # several times quicker than a search for surrogates
+    except UnicodeEncodeError:
+        text = _SURROGATES.sub("\ufffd", text)
+    return text.replace("\x00", "\ufffd")
 
 
 def for_terminal(text: str) -> str:

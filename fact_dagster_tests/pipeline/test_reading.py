@@ -32,6 +32,13 @@ def test_a_task_list_adds_topics_and_names_missing_tasks(tmp_path):
     assert query("SELECT DISTINCT topic FROM raw_reports") == [{"topic": "Water"}]
 
 
+def test_a_report_that_is_not_on_the_task_list_is_named_and_scored(tmp_path):
+    tasks = write_lines("tasks.jsonl", [{"id": 1, "prompt": "Q1"}])
+    outcome = fact("run", *offline_system(tmp_path), "--tasks", tasks, "--json")
+    assert "task 2: not on the task list" in outcome.err
+    assert outcome.json[0]["tasks"] == 2
+
+
 def test_a_run_leaves_other_windows_alone(tmp_path):
     fact("windows", "add", "autumn", "2026-09-01", "2026-11-30")
     fact("run", *offline_system(tmp_path, "grok-deeper-search"))
