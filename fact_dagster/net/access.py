@@ -32,10 +32,6 @@ def certificates(env: Mapping[str, str]) -> tuple[str | None, str | None]:
     return env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
 
 
-def permits(network: Network, url: str) -> bool:
-    return offline_reason(network, url) is None
-
-
 def offline_reason(network: Network, url: str) -> str | None:
     """Why offline mode forbids a request, or None if it does not."""
     if not network.offline:

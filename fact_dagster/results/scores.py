@@ -1,5 +1,7 @@
 """The stored scores, each with whether it is current and what to bear in mind."""
 
+import shlex
+
 from fact_dagster.errors import InputError, StaleError
 from fact_dagster.results.caveats import caveats, count_late_pages
 from fact_dagster.store.methods import load_methods
@@ -49,15 +51,18 @@ def current_score(
     """One score, by default under the judge named last. A stale one is refused."""
     window, system = find_system(db, system, window)
     state = Freshness(db, window=window, system=system)
+    named_last = state.methods[window, system].judge_name
     if judge is None:
-        judge = state.methods[window, system].judge_name
+        judge = named_last
     elif judge not in state.judges(window, system):
         judges = listed(state.judges(window, system)) or "none"
         raise InputError(f"{system} has no judge named '{judge}'. It has: {judges}")
     if why := state.why_stale(window, system, SCORE, judge):
+        command = ["fact", "run", "--window", window, "--system", system]
+        command += [] if judge == named_last else ["--judge", judge]
         raise StaleError(
             f"The score of {system} under {judge} is stale: {why}. "
-            f"Bring it up to date with `fact run --window {window} --judge {judge}`."
+            f"Bring it up to date with `{shlex.join(command)}`."
         )
     [score] = db.select(SYSTEM_SCORES, (), window=window, system=system, judge=judge)
     late = count_late_pages(db).get((window, system), 0)

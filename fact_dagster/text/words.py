@@ -49,11 +49,6 @@ class Term(NamedTuple):
         return _is_unspaced(self.key[0])
 
 
-def content_words(statement: str) -> list[str]:
-    """The statement's words that carry meaning and its character pairs, as written, in order."""
-    return list(dict.fromkeys(term.text for term in _all_terms(statement)))
-
-
 def distinct_terms(statement: str) -> list[Term]:
     """One term for each key; of a very long statement, an even sample."""
     first: dict[str, Term] = {}

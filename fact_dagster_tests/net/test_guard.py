@@ -3,7 +3,7 @@
 import pytest
 
 from fact_dagster.errors import InputError
-from fact_dagster.net.access import check_access, permits
+from fact_dagster.net.access import check_access, offline_reason
 from fact_dagster.net.exchange import ExchangeError, Request, can_connect, exchange
 from fact_dagster.net.network import Network
 from fact_dagster_tests.stand_ins.web import FakeInternet, Web
@@ -97,8 +97,9 @@ def test_offline_looks_nothing_up(internet):
     ],
 )
 def test_offline_permits_only_allowed_hosts(allowed, url, expected):
-    assert permits(Network(offline=True, allow_hosts=(allowed,), env={}), url) is expected
-    assert permits(Network(env={}), url)
+    offline = Network(offline=True, allow_hosts=(allowed,), env={})
+    assert (offline_reason(offline, url) is None) is expected
+    assert offline_reason(Network(env={}), url) is None
 
 
 @pytest.mark.parametrize("entry", ["", "http://a.example", "a.example:port", "a b"])

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from fact_dagster.errors import InputError
-from fact_dagster.net.access import check_access, permits, proxy_for
+from fact_dagster.net.access import check_access, offline_reason, proxy_for
 from fact_dagster.net.exchange import ExchangeError, Request, exchange
 from fact_dagster.net.network import Network
 from fact_dagster_tests.stand_ins.server import Reply
@@ -120,9 +120,9 @@ def test_no_proxy(rule, url, exempt):
 def test_offline_a_proxy_must_be_allowed_too():
     env = {"HTTP_PROXY": "http://proxy.example:3128"}
     url = "http://a.example/"
-    assert not permits(Network(True, ("a.example",), env=env), url)
-    assert not permits(Network(True, ("proxy.example",), env=env), url)
-    assert permits(Network(True, ("a.example", "proxy.example:3128"), env=env), url)
+    assert offline_reason(Network(True, ("a.example",), env=env), url)
+    assert offline_reason(Network(True, ("proxy.example",), env=env), url)
+    assert not offline_reason(Network(True, ("a.example", "proxy.example:3128"), env=env), url)
 
 
 def test_a_bad_proxy_is_named_without_its_password():
