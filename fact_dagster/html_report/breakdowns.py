@@ -47,12 +47,11 @@ def break_down(lineage: Lineage) -> Breakdown:
             tally = Tally(**counts, unextracted=task["failure"] is not None)
             groups[task[dimension] or ""].append(tally)
         parts[dimension] = {value: _part(tasks, of_tasks=True) for value, tasks in groups.items()}
-    verdicts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    verdicts: defaultdict[str, Row] = defaultdict(lambda: dict.fromkeys(_VERDICTS, 0))
     for pair in lineage.pairs:
         verdicts[domain_of(pair)][pair["verdict"] or "pending"] += 1
     parts["domain"] = {
-        domain: _part([Tally(*(counts[name] for name in _VERDICTS))], of_tasks=False)
-        for domain, counts in verdicts.items()
+        domain: _part([Tally(**own)], of_tasks=False) for domain, own in verdicts.items()
     }
     return parts
 

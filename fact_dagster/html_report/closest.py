@@ -35,7 +35,7 @@ def closest_passages(home: Home, pairs: Iterable[Row]) -> Passages:
         if chars[text_id] <= left:
             searched.append(text_id)
             left -= chars[text_id]
-    passages = {}
+    passages: Passages = {}
     for text_id, text in stream_texts(home, searched):  # a text never changes
         index = PageIndex(text)
         passages |= {(text_id, one): _closest(one, index) for one in statements[text_id]}

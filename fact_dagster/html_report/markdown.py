@@ -197,7 +197,9 @@ def _inline(token: Token, source: _Source) -> Iterator[Step | _Run]:
     elif token.type == "text_special":
         yield source.take_as(token.markup, token.content)
     elif token.type == "code_inline":
-        yield from (["code"], *source.take(token.content), CLOSE)
+        yield ["code"]
+        yield from source.take(token.content)
+        yield CLOSE
     elif token.type == "image":
         named = f"[image: {token.content}]" if token.content else "[image]"
         yield source.take_as(f"![{token.content}{token.meta['target']}", named)
