@@ -80,7 +80,7 @@ def _measure(site: str) -> None:
     fact("export", "--system", "live", "--out", "carried")
     fact("run", "carried", "--window", "agents")
     fact("run", *offline_system(Path(), "supplied"))
-    fact("run", live, "--system", "pending", "--offline", status=3)
+    fact("run", live, "--system", "pending", "--window", "search", "--offline", status=3)
 
 
 def _audit() -> None:

@@ -1,0 +1,161 @@
+"""Each page's commands and code, run in order, with stand-ins for all that lies outside."""
+
+import csv
+import re
+import shlex
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from fact_dagster.cli import build_parser
+from fact_dagster_tests.dagster_ui import dagster_ui
+from fact_dagster_tests.harness import fact, start_fact, write_lines
+from fact_dagster_tests.small_world import (
+    BREAD,
+    CANAL,
+    DAM,
+    LOOPBACK,
+    OTTERS,
+    PAGES,
+    TEXTS,
+    article,
+    pages,
+    reports,
+)
+from fact_dagster_tests.stand_ins import release
+from fact_dagster_tests.stand_ins.gemini import GeminiStandIn
+from fact_dagster_tests.stand_ins.jina import Jina
+from fact_dagster_tests.stand_ins.openai import OpenAIStandIn
+from fact_dagster_tests.stand_ins.wayback import Wayback
+from fact_dagster_tests.stand_ins.web import Web
+
+ROOT = Path(__file__).parents[2]
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TESTS = ROOT / "fact_dagster_tests"
+
+# How a command starts, and the file that runs it, or the same code on a smaller load.
+RUN_ELSEWHERE = {
+    "make run": ROOT / ".ci/run",
+    "make test": ROOT / ".ci/run",
+    "make bench": ROOT / ".ci/run",
+    "source .venv": ROOT / ".ci/run",
+    "pip install": ROOT / ".ci/check-wheel",
+    "python scripts/fit_local_judge.py": TESTS / "scripts/test_fit_local_judge.py",
+    "python scripts/simulate_audits.py": TESTS / "audit/test_simulation.py",
+    "python scripts/fill_home.py": TESTS / "store/test_formats.py",
+}
+# What a page takes to be there already.
+EARLIER = {
+    "README.md": ["fact demo"],
+    "report.md": ["fact run my-agent.jsonl"],
+    "tables.md": ["fact run my-agent.jsonl"],
+    "scores.md": [
+        "fact run agent-v1.jsonl agent-v2.jsonl",
+        "fact windows add march 2026-03-01 2026-03-31",
+        "fact windows add june 2026-06-01 2026-06-30",
+        "fact run my-agent.jsonl --system vendor --window march",
+        "fact run my-agent.jsonl --system vendor --window june",
+        "fact run my-agent.jsonl --judge gemini:gemini-2.5-flash",
+        "fact run my-agent.jsonl --judge local",
+        "fact export --system my-agent --out baseline",
+    ],
+}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python|sql)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def world(stack, monkeypatch):
+    web = stack.enter_context(Web(PAGES | {"/elmford": release.STATEMENT}))
+    monkeypatch.setattr(release, "SOURCE", f"{web.url}/elmford")
+    texts = {web.url + path: text for path, text in TEXTS.items()}
+    for server in (release.Release(), GeminiStandIn(), OpenAIStandIn(), Jina(texts), Wayback()):
+        for name, value in stack.enter_context(server).env.items():
+            monkeypatch.setenv(name, value)
+    cited = [(DAM, "/dam"), (CANAL, "/canal"), (OTTERS, "/bread"), (BREAD, "/gone")]
+    for name in ("my-agent", "agent-v1", "agent-v2"):
+        reports(f"{name}.jsonl", web.url, *(cited[: 1 + n % 4] for n in range(10)))
+    write_lines("query.jsonl", [{"id": n, "prompt": f"Task {n}"} for n in range(1, 11)])
+    Path("report.md").write_text(article(web.url, *cited))
+    with pages("pages.jsonl", web.url).open("a") as file:
+        file.write(f'{{"url": "{web.url}/gone", "text": "404 Not Found"}}\n')
+    labelled = [(DAM, "supported"), (OTTERS, "unsupported")]
+    write_lines("labels.jsonl", [{"statement": s, "page": DAM, "label": v} for s, v in labelled])
+
+
+@pytest.mark.parametrize("page", [page for page in DOCS if blocks(page)], ids=lambda p: p.name)
+def test_a_page_can_be_followed(page, world, stack, monkeypatch):
+    for kind, code in [("sh", "\n".join(EARLIER.get(page.name, []))), *blocks(page)]:
+        if kind == "python":
+            subprocess.run([sys.executable, "-c", code], check=True)
+        elif kind == "sql":
+            with duckdb.connect(".fact/fact.duckdb", read_only=True) as db:
+                assert db.execute(code).fetchall()
+        else:
+            for line in code.replace("&&", "\n").splitlines():
+                follow(shlex.split(line, comments=True), stack, monkeypatch)
+
+
+def follow(words, stack, monkeypatch):
+    match words:
+        case ["export", *settings]:
+            for name, value in (setting.split("=") for setting in settings):
+                if not name.endswith("_BASE_URL"):  # which names a stand-in already
+                    monkeypatch.setenv(name, value)
+        case ["fact", "ui", *_]:
+            with dagster_ui(build_parser().parse_args(words[1:]).home or ".fact"):
+                pass
+        case ["fact", "audit", "label", *_]:
+            assert_serves(words[1:])
+        case ["fact", "audit", "import", sheet, *_]:
+            fill_in(Path(sheet))
+            fact(*words[1:])
+        case ["fact", "run", *given, "--scheduler", _]:
+            fact("run", *given, "--scheduler", start_cluster(stack), *LOOPBACK)
+        case ["fact", "run", *_]:
+            fact(*words[1:], *LOOPBACK)
+        case ["fact", *_]:
+            fact(*words[1:])
+        case [_, *_]:
+            [file] = [f for start, f in RUN_ELSEWHERE.items() if " ".join(words).startswith(start)]
+            assert file.exists()
+
+
+def assert_serves(arguments):
+    with start_fact(*arguments, stderr=subprocess.STDOUT) as server:
+        try:
+            said = (re.search(r"http://127\.0\.0\.1:(\d+)", line) for line in server.stdout)
+            socket.create_connection(("127.0.0.1", next(filter(None, said))[1])).close()
+        finally:
+            server.kill()
+
+
+def fill_in(sheet):
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        items = [row["item_id"] for row in csv.DictReader(file)]
+    sheet.write_text("\n".join(["item_id,label", *(f"{item},supported" for item in items)]))
+
+
+def start_cluster(stack):
+    from distributed import LocalCluster
+
+    cluster = LocalCluster(
+        n_workers=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+    return stack.enter_context(cluster).scheduler_address
