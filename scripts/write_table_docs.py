@@ -24,7 +24,7 @@ OPENING = """\
 <!-- Written by scripts/write_table_docs.py -->
 
 The home's `fact.duckdb` holds these tables, and the [`lineage` view](scores.md#the-lineage-view)
-that joins them. Open it read-only, and close it before a run. A `?` marks a column that may be null.
+that joins them. Open it read-only, and close it before a run. A `?` marks a nullable column.
 
 ```sql
 SELECT system, judge, c_acc, valid_rate FROM system_scores WHERE NOT stale AND NOT incomplete
