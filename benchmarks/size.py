@@ -1,6 +1,7 @@
 """from 100 reports to the paper's 1,600, fetched from loopback and judged by `local`"""
 
 from benchmarks.loads import Library, LibrarySite
+from benchmarks.opening import seconds_to_open
 from benchmarks.timing import timed
 
 
@@ -33,4 +34,9 @@ def measure(data, scratch):
     print(
         f"  fact report: {report.seconds:.0f} s, peak {report.peak_megabytes:,.0f} MB, "
         f"a file of {(scratch / 'report.html').stat().st_size / 1e6:.0f} MB"
+    )
+    opening = seconds_to_open(scratch / "report.html")
+    print(
+        f"  in Chromium: {opening.leaderboard:.1f} s to the leaderboard, "
+        f"{opening.report:.1f} s more to one report"
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fact_dagster.checks.validator import VALIDATOR
 from fact_dagster.environment import environment
 from fact_dagster.llm import Budget
 from fact_dagster.method import LOCAL, RECORDED, RULES, Method
@@ -32,6 +33,7 @@ def plan(home: Home, options: Options, window: str | None) -> Plan:
 
 def measure(home: Home, options: Options, window: str | None, observer: Observer) -> list[Row]:
     """The scores of the systems that the run covered, under the judge that it used."""
+    VALIDATOR.start()
     planned = plan(home, options, window)
     for methods in planned.methods.values():
         check_keys(options, methods, environment())

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fact_dagster.checks import CHECKS
 from fact_dagster.checks.audit import AUDIT_CHECKS
+from fact_dagster.checks.catalog import CHECKS
 from fact_dagster.checks.check import Check
 from fact_dagster.store import record_tables
 from fact_dagster.store.migrations import TABLES

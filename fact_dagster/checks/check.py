@@ -1,12 +1,12 @@
-"""What a check is, and how Great Expectations runs it."""
+"""What a check is, and which rows break it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import pandas as pd
 
+from fact_dagster.checks.validator import VALIDATOR
 from fact_dagster.reference import Window
 from fact_dagster.store.schema import Table
 
@@ -65,7 +65,7 @@ def declared_check(table: Table) -> Check:
             expects.append(Expect("ExpectColumnValuesToBeInSet", values, f"{name} is {{{name}}}"))
         if column.minimum is not None:
             expects.append(between(name, column.minimum, column.maximum, f"{name} is {{{name}}}"))
-    # One expectation for all required columns: each costs a fixed tenth of a second.
+    # One expectation for all required columns: each has a fixed cost.
     required = [c.name for c in table.light_columns if not c.nullable and c.name != "run_id"]
 
     def rows(subject: Subject) -> pd.DataFrame:
@@ -86,42 +86,9 @@ def offenders(frame: pd.DataFrame, expectations: Sequence[Expect]) -> dict[int, 
     """The first expectation that each failing row breaks, by the row's position."""
     if frame.empty:
         return {}
-    import great_expectations as gx
-
-    batch = _batches().get_batch({"dataframe": _plain(frame)})
-    suite = gx.ExpectationSuite(
-        name="check",
-        expectations=[
-            getattr(gx.expectations, expect.kind)(**expect.arguments, meta={"number": number})
-            for number, expect in enumerate(expectations)
-        ],
-    )
-    outcome = batch.validate(suite, result_format="COMPLETE")
+    failing = VALIDATOR.failing_rows(frame, [(one.kind, one.arguments) for one in expectations])
     broken: dict[int, Expect] = {}
-    for result in sorted(outcome.results, key=lambda r: r.expectation_config.meta["number"]):
-        if not result.success:
-            # An expectation that could not be worked out fails without naming rows.
-            for position in result.result.get("unexpected_index_list") or range(len(frame)):
-                broken.setdefault(position, expectations[result.expectation_config.meta["number"]])
+    for expect, positions in zip(expectations, failing, strict=True):
+        for position in positions:
+            broken.setdefault(position, expect)
     return broken
-
-
-def _plain(frame: pd.DataFrame) -> pd.DataFrame:
-    """Great Expectations compares NumPy's types, and stumbles on pandas' own nulls."""
-    numbers = frame.select_dtypes(["Int64", "Float64"]).columns
-    return frame.astype(dict.fromkeys(numbers, "float64")).reset_index(drop=True)
-
-
-@cache
-def _batches() -> Any:
-    import great_expectations as gx
-    from great_expectations.data_context.types import base
-
-    config = base.DataContextConfig(
-        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-        analytics_enabled=False,
-        progress_bars=base.ProgressBarsConfig(globally=False),
-    )
-    context = gx.get_context(project_config=config, mode="ephemeral")
-    asset = context.data_sources.add_pandas("steps").add_dataframe_asset("rows")
-    return asset.add_batch_definition_whole_dataframe("all")

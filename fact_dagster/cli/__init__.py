@@ -41,8 +41,8 @@ def build_parser() -> Parser:
 
 def program() -> int:
     """The entry point of a process of its own."""
-    # Dagster and Great Expectations make millions of objects that live on; searching them for
-    # garbage, as they are imported and again at exit, would take a fifth of a short run.
+    # Dagster makes a great many objects that live on; searching them for garbage, as it is
+    # imported and again at exit, would take much of a short run.
     gc.set_threshold(100_000)
     status = main()
     gc.freeze()

@@ -7,7 +7,7 @@ from typing import Any
 from fact_dagster import api
 from fact_dagster.cli.command import Commands, add_command
 from fact_dagster.cli.terminal import show, show_json, show_table, tell
-from fact_dagster.text.phrases import percent
+from fact_dagster.text.phrases import percent, with_interval
 from fact_dagster.text.safe import one_line
 
 _COUNTS = ("tasks", "pairs", "supported", "unsupported", "unknown", "pending", "unresolved")
@@ -66,15 +66,10 @@ def _rates(score: dict[str, Any], notes: dict[str, int]) -> list[str]:
     return [
         score["system"],
         score["judge"],
-        _with_interval(score, "c_acc"),
-        _with_interval(score, "valid_rate"),
+        with_interval(score, "c_acc"),
+        with_interval(score, "valid_rate"),
         percent(score["c_acc_strict"]),
         "n/a" if score["e_cit"] is None else f"{score['e_cit']:.2f}",
         percent(score["cited_share"]),
         " ".join([*marks, *(f"[{notes[note]}]" for note in score["caveats"])]),
     ]
-
-
-def _with_interval(score: dict[str, Any], name: str) -> str:
-    low, high = score[f"{name}_low"], score[f"{name}_high"]
-    return percent(score[name]) + ("" if low is None else f" ({100 * low:.0f}-{100 * high:.0f})")

@@ -13,8 +13,7 @@ from fact_dagster.html_report.plot import RATES, is_crowded, lay_out
 from fact_dagster.html_report.rendering import render
 from fact_dagster.pipeline.run import Run
 from fact_dagster.results.scores import read_scores
-from fact_dagster.store.schema import Row
-from fact_dagster.text.phrases import percent
+from fact_dagster.text.phrases import with_interval
 from fact_dagster.text.safe import for_markdown
 
 _HEADER = ("system", "judge", "c_acc (95%)", "valid_rate (95%)", "e_cit", "pairs", "notes")
@@ -42,7 +41,7 @@ def _table(entries: Sequence[Entry]) -> dg.MetadataValue[str]:
         rows.append(
             [
                 *(score["system"], score["judge"]),
-                *(_with_interval(score, rate) for rate in RATES),
+                *(with_interval(score, rate) for rate in RATES),
                 "n/a" if score["e_cit"] is None else f"{score['e_cit']:.2f}",
                 f"{score['pairs']:,}",
                 " ".join([*marks, *(f"[{notes[said]}]" for said in score["caveats"])]),
@@ -50,11 +49,6 @@ def _table(entries: Sequence[Entry]) -> dg.MetadataValue[str]:
         )
     below = [for_markdown(f"[{number}] {said}") for said, number in notes.items()]
     return dg.MetadataValue.md("\n\n".join([markdown_table(_HEADER, rows).value, *below]))
-
-
-def _with_interval(score: Row, rate: str) -> str:
-    low, high = score[f"{rate}_low"], score[f"{rate}_high"]
-    return percent(score[rate]) + ("" if low is None else f" ({100 * low:.0f}–{100 * high:.0f})")
 
 
 def _chart(boards: Sequence[Board]) -> dg.MetadataValue[str]:

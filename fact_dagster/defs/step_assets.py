@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
-from fact_dagster.checks import CHECKS
+from fact_dagster.checks.catalog import CHECKS
 from fact_dagster.checks.check import Check
 from fact_dagster.checks.running import stored_frame
 from fact_dagster.defs.declared import definition_metadata, frame_type

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fact_dagster.checks import check_step, check_window
+from fact_dagster.checks.running import check_step, check_window
 from fact_dagster.errors import InputError, StaleError
 from fact_dagster.pipeline.extracting import extract_step
 from fact_dagster.pipeline.fetching import fetch_step

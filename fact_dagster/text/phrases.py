@@ -1,6 +1,7 @@
 """Small wordings and comparisons that several layers need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 def counted(number: int, noun: str) -> str:
@@ -14,6 +15,11 @@ def listed(items: Sequence[str], most: int = 8) -> str:
 
 def percent(rate: float | None) -> str:
     return "n/a" if rate is None else f"{100 * rate:.1f}%"
+
+
+def with_interval(row: Mapping[str, Any], rate: str) -> str:
+    low, high = row[f"{rate}_low"], row[f"{rate}_high"]
+    return percent(row[rate]) + ("" if low is None else f" ({100 * low:.0f}-{100 * high:.0f})")
 
 
 def prompt_key(prompt: str) -> str:

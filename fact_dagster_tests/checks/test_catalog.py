@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from fact_dagster.checks import CHECKS
+from fact_dagster.checks.catalog import CHECKS
 from fact_dagster.checks.check import Subject
 from fact_dagster.checks.frames import frame_of
 from fact_dagster.checks.running import findings

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
-from fact_dagster.checks import CHECKS
+from fact_dagster.checks.catalog import CHECKS
 from fact_dagster.defs.instance import open_instance
 from fact_dagster.store.home import Home
 from fact_dagster.store.steps import ALL_STEPS
