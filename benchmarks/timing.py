@@ -2,12 +2,17 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 GUARD = Path(__file__).parents[1] / "fact_dagster_tests" / "socket_guard"
 
@@ -33,11 +38,25 @@ def timed(*arguments, env=None):
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         began = time.perf_counter()
         process = start(*arguments, env=env, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
+        peaks = {}
+        threading.Thread(target=_watch_memory, args=(process.pid, peaks), daemon=True).start()
+        status = process.wait()
         seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         err.seek(0)
-        if process.returncode not in (0, 3):
+        if status not in (0, 3):
             sys.exit(err.read())
-        return Timed(seconds, usage.ru_maxrss / 1000, out.read())
+        return Timed(seconds, sum(peaks.values()) / 1e6, out.read())
+
+
+def _watch_memory(pid, peaks):
+    """Linux keeps each process's peak. Their sum is the most that a run can have held at once."""
+    with suppress(psutil.NoSuchProcess):
+        run = psutil.Process(pid)
+        while True:
+            for process in (run, *run.children(recursive=True)):
+                with suppress(OSError):
+                    status = Path(f"/proc/{process.pid}/status").read_text()
+                    if peak := re.search(r"VmHWM:\s*(\d+)", status):
+                        peaks[process.pid] = 1024 * int(peak[1])
+            time.sleep(0.2)

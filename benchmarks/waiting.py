@@ -11,13 +11,14 @@ from fact_dagster_tests.stand_ins.jina import Jina
 
 # Log-normal: the median in seconds, and sigma.
 DELAYS = {"extract": (2, 0.5), "deduplicate": (0.15, 0.5), "fetch": (0.2, 1.0), "judge": (0.3, 0.5)}
-TARGETS = {10: 1.2, 64: 2.0}
+# Calls in flight, the target, and the seed. A short run turns on when its slowest call comes.
+RUNS = [(10, 1.2, 1), (64, 2.0, 1), (64, 2.0, 2), (64, 2.0, 3)]
 
 
 class Delays:
-    def __init__(self):
+    def __init__(self, seed):
         self.drawn = []
-        self._streams = {purpose: random.Random(purpose) for purpose in DELAYS}
+        self._streams = {purpose: random.Random(purpose * seed) for purpose in DELAYS}
         self._lock = threading.Lock()
 
     def __call__(self, purpose):
@@ -41,22 +42,23 @@ class Reader(Jina):
 def measure(data, scratch):
     reports = data / "benchmark" / "reports" / "claude-3-7-sonnet-latest.jsonl"
     library = Library(data)
-    for in_flight, target in TARGETS.items():
-        delays = Delays()
+    for in_flight, target, seed in RUNS:
+        delays = Delays(seed)
         with (
             GeminiStandIn(delay=delays) as gemini,
             Reader(library, lambda request, delays=delays: delays("fetch")) as reader,
         ):
             run = timed(
                 *("run", reports, "--preset", "paper", "--concurrency", in_flight, "--json"),
-                *("--allow-host", "127.0.0.1", "--home", scratch / str(in_flight)),
+                *("--allow-host", "127.0.0.1", "--home", scratch / f"{in_flight}-{seed}"),
                 env=gemini.env | reader.env,
             )
         limit = sum(delays.drawn) / in_flight
         [score] = run.scores
         print(
-            f"  {in_flight} in flight: {len(delays.drawn):,} calls, {run.seconds:.1f} s over a "
-            f"limit of {limit:.1f} s = {run.seconds / limit:.2f} (target {target}); "
+            f"  {in_flight} in flight, seed {seed}: {len(delays.drawn):,} calls, "
+            f"{run.seconds:.1f} s over a limit of {limit:.1f} s = {run.seconds / limit:.2f} "
+            f"(target {target}); "
             f"{score['pairs']:,} pairs, {score['pending']} pending; "
             f"at most {max(gemini.most_in_flight, reader.most_in_flight)} at once",
             flush=True,

@@ -26,6 +26,11 @@ class Expect:
     arguments: dict[str, Any]
     complaint: str  # said of a row that fails; {column} is its value there
 
+    @property
+    def columns(self) -> list[str]:
+        named = (self.arguments.get(name) for name in ("column", "column_A", "column_B"))
+        return [*filter(None, named), *self.arguments.get("column_list", ())]
+
 
 @dataclass(frozen=True)
 class Check:
@@ -86,7 +91,9 @@ def offenders(frame: pd.DataFrame, expectations: Sequence[Expect]) -> dict[int, 
     """The first expectation that each failing row breaks, by the row's position."""
     if frame.empty:
         return {}
-    failing = VALIDATOR.failing_rows(frame, [(one.kind, one.arguments) for one in expectations])
+    columns = list(dict.fromkeys(name for one in expectations for name in one.columns))
+    asked = [(one.kind, one.arguments) for one in expectations]
+    failing = VALIDATOR.failing_rows(frame[columns], asked)
     broken: dict[int, Expect] = {}
     for expect, positions in zip(expectations, failing, strict=True):
         for position in positions:
