@@ -11,11 +11,11 @@ from pathlib import Path
 import duckdb
 
 _SECONDS_FOR_OTHER_PROGRAMS = 5.0
+# No memory limit of our own: a save needs its whole row group in memory, however long the pages.
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
-    "memory_limit": "600MB",
     "temp_directory": str(Path(tempfile.gettempdir(), f"fact-{uuid.uuid4().hex}")),
-    "threads": 2,
+    "threads": 1,  # a second one makes a save no quicker, and takes 100 MB more
 }
 # Each close rewrites the last row group, so small ones keep the cost of a save level.
 _WRITING = "ROW_GROUP_SIZE 2048"
