@@ -83,7 +83,7 @@ def test_one_window_is_materialized_and_leads_to_its_evidence(page, ui):
 
     page.goto(f"/assets/system_scores?view=partitions&partition={AGENTS}")
     expect(page.get_by_role("link", name=run.run_id[:8])).to_be_visible()
-    expect(page.get_by_role("cell", name="75.0% (50–100)", exact=True)).to_be_visible()
+    expect(page.get_by_role("cell", name="75.0% (50-100)", exact=True)).to_be_visible()
     page.get_by_text("[Show Markdown]").click()
     chart = page.get_by_role("img", name="Accuracy against effective citations")
     assert chart.evaluate("async image => (await image.decode(), image.naturalWidth)") > 0

@@ -63,9 +63,10 @@ def test_a_preset_runs_end_to_end_and_stores_no_key(monkeypatch, preset, stand_i
         [spent] = query("SELECT sum(input_tokens) AS tokens FROM model_calls")
         assert score["input_tokens"] == spent["tokens"] > 0
 
+        sent = len(server.requests)  # with those whose parameters the server turned down
         assert fact("run", "--dry-run", "--json").json[0]["calls"] == 0
         assert fact("run", "--json").json == [score]
-        assert (len(server.requests), len(jina.requests)) == (2, 2)
+        assert (len(server.requests), len(jina.requests)) == (sent, 2)
     kept = [file.read_bytes() for file in Path(".fact").rglob("*") if file.is_file()]
     assert not any(KEY.encode() in content for content in kept)
     assert KEY not in outcome.out + outcome.err + str(query("FROM model_calls, methods"))
