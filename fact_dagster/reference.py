@@ -11,6 +11,7 @@ _PACKAGE = Path(__file__).parent
 # A wheel carries `data` inside the package; a checkout has it beside the package.
 DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
 UNDATED = "undated"
+PAPER_MODEL = "gemini:gemini-2.5-flash"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class PaperSystem:
     c_acc: float
     e_cit: float
     release_name: str | None
+
+    @property
+    def valid_rate(self) -> float:
+        return round(self.c_acc / 100, 4)
 
 
 def _rows(name: str) -> list[dict[str, str]]:

@@ -1,14 +1,16 @@
 """The audit's report on a terminal."""
 
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from fact_dagster.cli.terminal import show, show_table
-from fact_dagster.text.phrases import counted, percent
+from fact_dagster.text.phrases import counted, percent, with_interval
 from fact_dagster.text.safe import one_line
 
 Row = dict[str, Any]
 _MOST_LISTED = 20
+_estimate = partial(with_interval, digits=1)
 
 
 def show_audit(report: Row) -> None:
@@ -113,11 +115,6 @@ def _show_items(title: str, items: list[Row]) -> None:
         show(f"    {one_line('; '.join([place, *said]))}")
     if len(items) > _MOST_LISTED:
         show(f"  --json lists the other {len(items) - _MOST_LISTED:,}.")
-
-
-def _estimate(row: Row, name: str) -> str:
-    low, high = row[f"{name}_low"], row[f"{name}_high"]
-    return percent(row[name]) + ("" if low is None else f" ({100 * low:.1f}-{100 * high:.1f})")
 
 
 def _kappa(value: float | None) -> str:

@@ -12,11 +12,11 @@ from fact_dagster.model import STAGES
 from fact_dagster.net.network import Network
 from fact_dagster.options import Options
 from fact_dagster.pipeline.intake import HOW_TO_ADD, Intake
+from fact_dagster.reference import PAPER_MODEL
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.step_tables import RAW_REPORTS
 from fact_dagster.store.transaction import Transaction
 
-PAPER_MODEL = "gemini:gemini-2.5-flash"
 PRESET_NOTE = (
     "The preset follows the release's rules in this project's own prompts, "
     "so its scores approximate the release's."

@@ -7,21 +7,21 @@ from fact_dagster.audit import paper_tests
 from fact_dagster.audit.estimates import Rate, judge_agreement
 from fact_dagster.audit.paper_tests import Finding
 from fact_dagster.method import RECORDED, is_model
-from fact_dagster.reference import PaperSystem, paper_system, paper_systems
+from fact_dagster.reference import PAPER_MODEL, PaperSystem, paper_system, paper_systems
 from fact_dagster.results.audit_records import Audit
 from fact_dagster.results.families import model_name
 from fact_dagster.results.paper import AGENTS
 from fact_dagster.store.schema import Row
 from fact_dagster.text.phrases import counted, listed, percent
 
-_PAPERS_JUDGE = "gemini-2.5-flash"
+_PAPERS_JUDGE = model_name(PAPER_MODEL)
 _PAPERS_TASKS = 100
 # The system, tasks and `valid_rate` of the only verdicts that the release has.
 _RELEASED = ("claude-3-7-sonnet-latest", _PAPERS_TASKS, 0.8732)
 
 
 def printed_rate(printed: PaperSystem | None) -> float | None:
-    return round(printed.c_acc / 100, 4) if printed else None
+    return printed.valid_rate if printed else None
 
 
 def agents_test(audits: Sequence[Audit], margin: float) -> Row:
@@ -124,7 +124,7 @@ def _audit_of(agent: PaperSystem, audits: Sequence[Audit]) -> Audit | None:
 def _agent_finding(agent: PaperSystem, audit: Audit, margin: float) -> Finding:
     if audit.is_lopsided:
         return Finding("too few labels", _unlabelled(audit))
-    return paper_tests.rate_finding(audit.strata, agent.c_acc / 100, margin)
+    return paper_tests.rate_finding(audit.strata, agent.valid_rate, margin)
 
 
 def _unlabelled(audit: Audit) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fact_dagster.hashing import digest
 from fact_dagster.method import RECORDED, asked_model, is_model
-from fact_dagster.reference import PaperSystem, Window, paper_system, paper_systems
+from fact_dagster.reference import PAPER_MODEL, PaperSystem, Window, paper_system, paper_systems
 from fact_dagster.results.caveats import windows_apart
 from fact_dagster.results.families import model_name, shared_family
 from fact_dagster.store.schema import Row
@@ -16,7 +16,6 @@ from fact_dagster.text.phrases import counted, listed, prompt_key
 
 SOURCE = "Table 1 of DeepResearch Bench (arXiv 2506.11763v1)"
 AGENTS = "agents"
-_MODEL = "gemini:gemini-2.5-flash"
 _FETCHER = "jina"
 _TASK_IDS = {str(number) for number in range(1, 101)}
 # Of the benchmark's prompts, as `prompt_key` gives them, by task id.
@@ -55,7 +54,7 @@ def beside_paper(db: Transaction, scores: Sequence[Row]) -> BesidePaper:
 
 def method_differences(score: Row) -> list[str]:
     def is_the_papers(engine: str) -> bool:
-        return engine == asked_model(engine) and model_name(engine) == model_name(_MODEL)
+        return engine == asked_model(engine) and model_name(engine) == model_name(PAPER_MODEL)
 
     same = {
         "extractor": is_the_papers(score["extractor"]),
@@ -67,7 +66,7 @@ def method_differences(score: Row) -> list[str]:
     said = []
     if other:
         said.append(
-            f"Not the paper's method ({model_name(_MODEL)} and {_FETCHER}): {listed(other)}."
+            f"Not the paper's method ({model_name(PAPER_MODEL)} and {_FETCHER}): {listed(other)}."
         )
     if recorded:
         said.append(f"Recorded, so not known to be the paper's: {listed(recorded)}.")
@@ -89,7 +88,7 @@ def _other_reports(db: Transaction, score: Row, printed: PaperSystem | None) -> 
 
 
 def _printed_row(row: PaperSystem, measured: list[Row]) -> Row:
-    family = shared_family(row.name, _MODEL)
+    family = shared_family(row.name, PAPER_MODEL)
     return {
         "source": "printed",
         "name": row.name,
@@ -98,23 +97,19 @@ def _printed_row(row: PaperSystem, measured: list[Row]) -> Row:
         "window": row.window,
         "collected_from": row.collected_from,
         "collected_to": row.collected_to,
-        "printed_valid_rate": _fraction(row),
+        "printed_valid_rate": row.valid_rate,
         "printed_e_cit": row.e_cit,
         "caveats": [f"The paper's judge is of this system's family ({family})."] if family else [],
         "measured": measured,
     }
 
 
-def _fraction(row: PaperSystem) -> float:
-    return round(row.c_acc / 100, 4)
-
-
 def _printed_claims(windows: Mapping[str, Window]) -> Row:
-    rates = {row: _fraction(row) for row in paper_systems()}
+    rates = {row: row.valid_rate for row in paper_systems()}
     caveats = _groups_apart({row: windows[row.window] for row in rates})
-    if kin := [row.name for row in rates if shared_family(row.name, _MODEL)]:
+    if kin := [row.name for row in rates if shared_family(row.name, PAPER_MODEL)]:
         caveats.append(f"The paper's judge is of the family of {listed(kin)}.")
-    return {"source": "printed", "judge": _MODEL, **_claims(rates), "caveats": caveats}
+    return {"source": "printed", "judge": PAPER_MODEL, **_claims(rates), "caveats": caveats}
 
 
 def _measured_claims(

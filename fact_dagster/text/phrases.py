@@ -17,9 +17,10 @@ def percent(rate: float | None) -> str:
     return "n/a" if rate is None else f"{100 * rate:.1f}%"
 
 
-def with_interval(row: Mapping[str, Any], rate: str) -> str:
+def with_interval(row: Mapping[str, Any], rate: str, digits: int = 0) -> str:
     low, high = row[f"{rate}_low"], row[f"{rate}_high"]
-    return percent(row[rate]) + ("" if low is None else f" ({100 * low:.0f}-{100 * high:.0f})")
+    ends = "" if low is None else f" ({100 * low:.{digits}f}-{100 * high:.{digits}f})"
+    return percent(row[rate]) + ends
 
 
 def prompt_key(prompt: str) -> str:
