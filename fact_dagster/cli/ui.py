@@ -33,7 +33,9 @@ def _ui(args: Namespace) -> int:
         raise InputError(f"Port {args.port} cannot be used; choose another with --port") from error
     open_instance(home).dispose()
     env = {**os.environ, "FACT_HOME": str(home.path), "DAGSTER_HOME": str(dagster_home(home))}
-    command = [sys.executable, "-m", "dagster", "dev", "-m", "fact_dagster.definitions"]
+    # Dagster would advise `dg dev`, which is not for those who typed `fact ui` to act on.
+    command = [sys.executable, "-W", "ignore:Function `dev_command` is superseded"]
+    command += ["-m", "dagster", "dev", "-m", "fact_dagster.definitions"]
     command += ["--host", "127.0.0.1", "--port", str(args.port), "--log-level", "warning"]
     tell(f"Dagster is starting at http://127.0.0.1:{args.port}, on {home.path}. Ctrl-C stops it.")
     for number in (signal.SIGINT, signal.SIGTERM):
