@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def program() -> int:
     # Dagster makes a great many objects that live on; searching them for garbage, as it is
     # imported and again at exit, would take much of a short run.
     gc.set_threshold(100_000)
+    # It would print the traceback of a Ctrl-C that arrives while it closes Dagster's history.
+    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
     status = main()
     gc.freeze()
     return status

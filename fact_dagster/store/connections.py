@@ -55,6 +55,17 @@ def attached(file: Path, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]
     connection.close()
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB turns a Ctrl-C that arrives during a query into a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
 def is_held(error: Exception) -> bool:
     return bool(re.search("Could not set lock|file handle conflict|another process", str(error)))
 

@@ -45,7 +45,7 @@ class Home:
             with self.writing() as db:
                 yield db
             return
-        with connections.in_memory() as connection:
+        with connections.interruptible(), connections.in_memory() as connection:
             db = Transaction(connection)
             migrations.migrate(db, 0)
             yield db
@@ -130,7 +130,7 @@ class Home:
 
     @contextmanager
     def _connected(self, read_only: bool) -> Iterator[Transaction]:
-        with ExitStack() as stack:
+        with connections.interruptible(), ExitStack() as stack:
             try:
                 stack.enter_context(self.lock("store"))
             except StoreError as error:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import duckdb
 import pytest
 
@@ -30,6 +33,19 @@ def test_a_transaction_that_fails_changes_nothing():
         db.delete(WINDOWS)
         raise ZeroDivisionError
     assert len(query("FROM windows")) == 1
+
+
+def test_ctrl_c_during_a_query_is_an_interrupt():
+    fact(*ADD)
+    program = (
+        "import os, signal, threading; from fact_dagster.store.home import Home\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "with Home.at().reading() as db:\n"
+        "    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()\n"
+        "    db.rows('SELECT sum(hash(range)) FROM range(1e12::BIGINT)')"
+    )
+    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert said.splitlines()[-1] == "KeyboardInterrupt"
 
 
 def test_a_newer_format_is_refused_and_left_as_it_is():
