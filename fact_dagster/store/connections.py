@@ -10,15 +10,20 @@ from pathlib import Path
 
 import duckdb
 
+Connection = duckdb.DuckDBPyConnection
+
 _SECONDS_FOR_OTHER_PROGRAMS = 5.0
-# No memory limit of our own: a save needs its whole row group in memory, however long the pages.
+_USUAL_BYTES = 600_000_000
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
+    "memory_limit": f"{_USUAL_BYTES}B",
     "temp_directory": str(Path(tempfile.gettempdir(), f"fact-{uuid.uuid4().hex}")),
-    "threads": 1,  # a second one makes a save no quicker, and takes 100 MB more
+    "threads": 2,
 }
 # Each close rewrites the last row group, so small ones keep the cost of a save level.
-_WRITING = "ROW_GROUP_SIZE 2048"
+_ROWS_A_GROUP = 2048
+_WRITING = f"ROW_GROUP_SIZE {_ROWS_A_GROUP}"
+_BYTES_A_CHAR = 6  # three in UTF-8, held twice
 
 FILE_ERRORS = (
     duckdb.IOException,
@@ -28,15 +33,15 @@ FILE_ERRORS = (
 )
 
 # Starting an engine costs more than attaching a file to one, so engines are used again.
-_idle: list[duckdb.DuckDBPyConnection] = []
+_idle: list[Connection] = []
 
 
-def in_memory() -> duckdb.DuckDBPyConnection:
+def in_memory() -> Connection:
     return duckdb.connect(config=_SETTINGS)
 
 
 @contextmanager
-def attached(file: Path, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+def attached(file: Path, read_only: bool) -> Iterator[Connection]:
     try:
         connection = _idle.pop()
     except IndexError:
@@ -55,6 +60,16 @@ def attached(file: Path, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]
     connection.close()
 
 
+def make_room_to_commit(connection: Connection) -> None:
+    """A checkpoint holds the last row group of pages in memory, however long they are."""
+    [(chars,)] = connection.execute(
+        "SELECT coalesce(sum(chars), 0) FROM "
+        f"(SELECT chars FROM page_texts ORDER BY position DESC LIMIT {_ROWS_A_GROUP})"
+    ).fetchall()
+    if (needed := chars * _BYTES_A_CHAR) > _USUAL_BYTES:
+        connection.execute(f"SET memory_limit = '{needed}B'")
+
+
 @contextmanager
 def interruptible() -> Iterator[None]:
     """DuckDB turns a Ctrl-C that arrives during a query into a RuntimeError."""
@@ -70,7 +85,7 @@ def is_held(error: Exception) -> bool:
     return bool(re.search("Could not set lock|file handle conflict|another process", str(error)))
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, file: Path, options: str) -> None:
+def _attach(connection: Connection, file: Path, options: str) -> None:
     literal = str(file).replace("'", "''")  # ATTACH takes no parameter
     deadline = time.monotonic() + _SECONDS_FOR_OTHER_PROGRAMS
     while True:

@@ -36,7 +36,8 @@ class Home:
         """A home that does not exist reads as empty, and is not made."""
         version = 0
         if self.database.exists():
-            with self._connected(read_only=True) as db:
+            with self._connected(read_only=True) as connection:
+                db = Transaction(connection)
                 version = migrations.stored_format(db, self.database)
                 if version == migrations.latest_format():
                     yield db
@@ -53,10 +54,12 @@ class Home:
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """All of the block's changes are kept, or none."""
-        with self._connected(read_only=False) as db:
+        with self._connected(read_only=False) as connection:
+            db = Transaction(connection)
             db.execute("BEGIN")
             migrations.migrate(db, migrations.stored_format(db, self.database))
             yield db
+            connections.make_room_to_commit(connection)
             db.execute("COMMIT")
 
     def turn(self, say: Callable[[str], None]) -> AbstractContextManager[None]:
@@ -129,7 +132,7 @@ class Home:
         return StoreError(f"{self.database} cannot be used: {said.splitlines()[0]}")
 
     @contextmanager
-    def _connected(self, read_only: bool) -> Iterator[Transaction]:
+    def _connected(self, read_only: bool) -> Iterator[connections.Connection]:
         with connections.interruptible(), ExitStack() as stack:
             try:
                 stack.enter_context(self.lock("store"))
@@ -142,7 +145,7 @@ class Home:
                 if not read_only and not self.database.exists():
                     self._create()
                 with connections.attached(self.database, read_only) as connection:
-                    yield Transaction(connection)
+                    yield connection
             except connections.FILE_ERRORS as error:
                 raise self.explain(error) from error
 

@@ -89,6 +89,13 @@ def test_a_file_that_is_not_ours_is_refused(is_duckdb):
         query("FROM windows")
 
 
+def test_long_pages_get_more_memory_than_the_usual_limit():
+    with Home.at().writing() as db:
+        insert_texts(db, [text_row("as if very long") | {"chars": 2**30}])
+    [engine] = query("SELECT current_setting('memory_limit') AS memory_limit")
+    assert engine["memory_limit"] == "6.0 GiB"
+
+
 def test_texts_are_kept_once_and_come_back_as_they_were():
     texts = ["'); DROP TABLE page_texts; --", '青岚 "quoted" \\ 𝒳', "x" * 9_000_000, ""]
     rows = [text_row(text) for text in texts]
