@@ -10,8 +10,9 @@ from collections import Counter
 from benchmarks.loads import Library
 from benchmarks.timing import start, timed
 from benchmarks.waiting import Reader
+from fact_dagster.steps.commit import ALL_STEPS
+from fact_dagster.store.freshness import Freshness
 from fact_dagster.store.home import Home
-from fact_dagster.store.steps import ALL_STEPS, Freshness
 from fact_dagster_tests.stand_ins.gemini import GeminiStandIn
 
 KILLS = 20
@@ -38,7 +39,7 @@ class Timeline:
 def half_written(home):
     """Steps whose rows are not those that their commit recorded."""
     with home.reading() as db:
-        state = Freshness(db)
+        state = Freshness(db, ALL_STEPS[-1])
         stored = {
             step: db.rows(f'SELECT DISTINCT "window", system FROM {step.name}')
             for step in ALL_STEPS

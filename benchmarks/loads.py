@@ -5,7 +5,7 @@ import random
 import re
 import zlib
 
-from fact_dagster.fetch import recorded_page
+from fact_dagster.fetch.recorded import recorded_page
 from fact_dagster_tests.harness import write_lines
 from fact_dagster_tests.stand_ins.server import Reply
 from fact_dagster_tests.stand_ins.web import Delayed

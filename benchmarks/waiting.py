@@ -12,7 +12,7 @@ from fact_dagster_tests.stand_ins.jina import Jina
 # Log-normal: the median in seconds, and sigma.
 DELAYS = {"extract": (2, 0.5), "deduplicate": (0.15, 0.5), "fetch": (0.2, 1.0), "judge": (0.3, 0.5)}
 # Calls in flight, the target, and the seed. A short run turns on when its slowest call comes.
-RUNS = [(10, 1.2, 1), (64, 2.0, 1), (64, 2.0, 2), (64, 2.0, 3)]
+RUNS = [(10, 1.2, 1), (64, 1.8, 1), (64, 1.8, 2), (64, 1.8, 3)]
 
 
 class Delays:

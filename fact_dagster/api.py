@@ -1,11 +1,51 @@
 """The public functions. They return the same rows as the command line's `--json`."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from fact_dagster.errors import InputError
+from fact_dagster.options import Options
+from fact_dagster.text.safe import for_json
+
+if TYPE_CHECKING:
+    from fact_dagster.checking.result import CheckResult
+    from fact_dagster.reports.in_memory import Sources
 
 StrPath = str | os.PathLike[str]
+JudgeFunction = Callable[[list[str], str], Iterable[str]]
+
+
+def check(
+    text: str,
+    *,
+    sources: "Sources | None" = None,
+    judge: str | JudgeFunction | None = None,
+    fetcher: str | Callable[[str], str] | None = None,
+    offline: bool = False,
+    allow_hosts: Sequence[str] = (),
+) -> "CheckResult":
+    """Judge each citation of one report, in memory. Any number of threads may call it.
+
+    `sources` has the text of the cited pages: by URL or key, or as a list that [1], [2] count
+    into. With it nothing is fetched, unless a `fetcher` is given too. `judge(statements, page)`
+    returns supported, partial, contradicted or unsupported for each statement, and `fetcher(url)`
+    the page's text. Where either fails, those citations are pending.
+    """
+    from fact_dagster.checking.check import check_report
+    from fact_dagster.checking.result import result_of
+    from fact_dagster.reports.in_memory import read_sources, report_of_text
+    from fact_dagster.work import Observer
+
+    options = Options(
+        judge=judge, fetcher=fetcher, offline=offline, allow_host=_several(allow_hosts)
+    )
+    keys, texts = read_sources({} if sources is None else sources)
+    # Sources that are all bare URLs are there to be fetched.
+    pages = None if sources is None or (keys and not texts) else texts
+    return result_of(check_report(report_of_text(text, keys), pages, options, Observer()), text)
 
 
 def run(
@@ -19,7 +59,7 @@ def run(
     pages: StrPath | None = None,
     extractor: str | None = None,
     fetcher: str | None = None,
-    judge: str | None = None,
+    judge: str | JudgeFunction | None = None,
     preset: str | None = None,
     passages: bool = False,
     prompts: StrPath | None = None,
@@ -37,10 +77,15 @@ def run(
     `incomplete` before you use its rates.
     """
     from fact_dagster.measuring import measure
-    from fact_dagster.options import Options
-    from fact_dagster.pipeline.observer import Observer
     from fact_dagster.store.home import Home
+    from fact_dagster.work import Observer
 
+    if callable(fetcher):  # a window's pages are kept under their fetcher's name
+        raise InputError(
+            "A run takes a fetcher by name; offer yours as an entry point, or give pages="
+        )
+    if any("\n" in os.fspath(file) and not os.path.exists(file) for file in files):  # noqa: PTH110
+        raise InputError("run() takes files; to check a string, call fact_dagster.check(text)")
     options = Options(
         files=tuple(os.fspath(file) for file in files),
         system=system,
@@ -57,27 +102,54 @@ def run(
         refetch=refetch,
         offline=offline is True,
         online=offline is False,
-        allow_host=(allow_hosts,) if isinstance(allow_hosts, str) else tuple(allow_hosts),
+        allow_host=_several(allow_hosts),
         max_tokens=max_tokens,
         concurrency=concurrency,
         workers=workers,
         scheduler=scheduler,
     )
-    return measure(Home.at(home), options, window, Observer())
+    return [vars(score) for score in measure(Home.at(home), options, window, Observer())]
 
 
 def scores(*, home: StrPath | None = None, window: str | None = None) -> list[dict[str, Any]]:
     """The stored score rows. Look at each row's `stale` and `incomplete`."""
-    from fact_dagster.results.scores import read_scores
+    from fact_dagster.results.scores import scores_in
     from fact_dagster.store.home import Home
-    from fact_dagster.store.windows import find_window
 
     with Home.at(home).reading() as db:
-        return read_scores(db, **({"window": find_window(db, window).name} if window else {}))
+        return [vars(score) for score in scores_in(db, window)]
+
+
+def explain(
+    system: str | None = None,
+    *,
+    home: StrPath | None = None,
+    window: str | None = None,
+    judge: str | None = None,
+    task: str | int | None = None,
+    pair: str | None = None,
+    lost: bool = False,
+    verdict: str | Sequence[str] = (),
+    status: str | Sequence[str] = (),
+) -> dict[str, Any]:
+    """A score with its tasks, losses and pairs. The arguments are the flags of `fact explain`."""
+    from fact_dagster.results.explain import Selection, explain_score
+    from fact_dagster.results.scores import current_score
+    from fact_dagster.store.home import Home
+
+    task_id = None if task is None else str(task)
+    selection = Selection(task_id, pair, _several(verdict), _several(status), lost)
+    with Home.at(home).reading() as db:
+        explained = explain_score(db, current_score(db, system, window, judge), selection)
+    return dict(json.loads(json.dumps(explained, default=for_json)))
 
 
 def extract_pairs(file: StrPath) -> list[dict[str, Any]]:
     """The pairs that `rules` finds in a file's reports. An unresolved marker has no `url`."""
-    from fact_dagster.results.extraction import extract_file
+    from fact_dagster.checking.file_pairs import extract_file
 
     return extract_file(Path(file)).rows
+
+
+def _several(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass
 
-from fact_dagster.checks.validator import VALIDATOR
-from fact_dagster.environment import environment
-from fact_dagster.llm import Budget
-from fact_dagster.method import LOCAL, RECORDED, RULES, Method
+from fact_dagster.choosing import check_keys
+from fact_dagster.dry_run import estimate_run
+from fact_dagster.methods import LOCAL, RECORDED, RULES, Method
+from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options
-from fact_dagster.pipeline.intake import Intake, read_intake, split_by_window
-from fact_dagster.pipeline.observer import Observer
-from fact_dagster.pipeline.planning import check_keys, plan_methods
+from fact_dagster.quality.validator import VALIDATOR
 from fact_dagster.reference import DATA
 from fact_dagster.results.scores import read_scores
+from fact_dagster.running.intake import Intake, read_intake, split_by_window
+from fact_dagster.running.plan import plan_methods
+from fact_dagster.running.run import Run
+from fact_dagster.score.score import Score
+from fact_dagster.settings import checked_environment, environment
 from fact_dagster.store.home import Home
 from fact_dagster.store.schema import Row
 from fact_dagster.store.windows import find_window
+from fact_dagster.work import Observer
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,18 @@ class Plan:
 
 def plan(home: Home, options: Options, window: str | None) -> Plan:
     """Raises InputError for anything wrong with the input, and changes nothing."""
-    intake, env = read_intake(options), environment()
+    env, intake = checked_environment(), read_intake(options)
     with home.reading() as db:
         shares = split_by_window(db, options, intake, window)
         return Plan(shares, {w: plan_methods(db, w, options, shares[w], env) for w in shares})
 
 
-def measure(home: Home, options: Options, window: str | None, observer: Observer) -> list[Row]:
+def measure(home: Home, options: Options, window: str | None, observer: Observer) -> list[Score]:
     """The scores of the systems that the run covered, under the judge that it used."""
     VALIDATOR.start()
     planned = plan(home, options, window)
     for methods in planned.methods.values():
-        check_keys(options, methods, environment())
+        check_keys(options, methods.values(), environment())
     with home.writing():
         pass  # a home that cannot be written is refused before Dagster is loaded
     from fact_dagster.defs.launch import measure_windows
@@ -47,14 +51,11 @@ def measure(home: Home, options: Options, window: str | None, observer: Observer
             score
             for name, methods in planned.methods.items()
             for score in read_scores(db, window=name, system=list(methods))
-            if score["judge"] == methods[score["system"]].judge_name
+            if score.judge == methods[score.system].judge.label
         ]
 
 
 def estimate(home: Home, options: Options, window: str | None) -> list[Row]:
-    from fact_dagster.pipeline.estimating import estimate_run
-    from fact_dagster.pipeline.run import Run
-
     planned = plan(home, options, window)
     rows = []
     for name, methods in planned.methods.items():
@@ -67,7 +68,7 @@ def estimate(home: Home, options: Options, window: str | None) -> list[Row]:
     return rows
 
 
-def measure_sample(home: Home, observer: Observer) -> list[Row]:
+def measure_sample(home: Home, observer: Observer) -> list[Score]:
     """The made-up sample has a folder of systems for each of the paper's windows."""
     sample = DATA / "sample"
     scores = []

@@ -1,17 +1,18 @@
-"""The frozen values that the steps exchange, and the protocols that they implement."""
+"""The frozen values that the steps exchange."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
-from typing import Literal, NamedTuple, Protocol, get_args
+from typing import Literal, NamedTuple, get_args
 
 Verdict = Literal["supported", "unsupported", "unknown"]
 PageStatus = Literal["ok", "dead", "blocked", "unreadable", "unreachable", "refused", "not_fetched"]
 Stage = Literal["extracted", "deduplicated", "scraped", "validated"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+PAIR_VERDICTS = (*VERDICTS, "partial", "pending")  # what pairs can be selected by
 PAGE_STATUSES: tuple[PageStatus, ...] = get_args(PageStatus)
 STAGES: tuple[Stage, ...] = get_args(Stage)
+STAGES_WITH_PAGES = ("scraped", "validated")
 
 
 class Span(NamedTuple):
@@ -55,18 +56,20 @@ class RecordedPair:
     url: str  # as recorded, so possibly empty
     verdict: Verdict | None = None
     error: str | None = None  # why the recorded judge gave no verdict
-    partial: bool | None = None  # only our own exports record it
+    partial: bool | None = None  # only our own exports record this, and the next
+    contradicted: bool | None = None
 
 
 @dataclass(frozen=True)
 class Recorded:
-    """The later steps that a release stage file carries with a report."""
+    """The later steps that a stage file carries with a report."""
 
     stage: Stage
     pairs: tuple[RecordedPair, ...] = ()
     pages: Mapping[str, str] = field(default_factory=dict)  # text by URL, as recorded
     unresolved: tuple[Unresolved, ...] = ()  # only our own exports record them
     failure: str | None = None  # why the recorded extractor gave no answer
+    judge: str | None = None  # whose verdicts they are; only our own exports say
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class Report:
     line: int | None = None  # where its record starts; None when the whole file is the report
     annotations: tuple[Annotation, ...] = ()
     recorded: Recorded | None = None
+    # Where the markers lead that the text itself does not explain, by label: 1 for [1].
+    source_keys: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,7 @@ class Label:
     reason: str | None = None
     model: str | None = None  # the version that answered
     call_ids: tuple[str, ...] = ()
+    contradicted: bool | None = None  # the page says otherwise; None when the judge cannot tell
 
 
 @dataclass(frozen=True)
@@ -166,37 +172,12 @@ class Estimate:
         )
 
 
-class CallLog(Protocol):
-    """Where model calls are kept. Safe to use from many threads."""
+class CallLog:
+    """Where a model's calls are kept; this one keeps none. Safe to use from many threads."""
 
     def find(self, key: str) -> Call | None:
         """A usable call with this key, if one was ever made."""
+        return None
 
-    def add(self, call: Call) -> None: ...
-
-
-# The runner calls each of these from many threads at once, one item of work a call.
-
-
-class Extractor(Protocol):
-    def extract(self, report: Report) -> Extraction: ...
-
-    def estimate(self, report: Report) -> Estimate:
-        """The model calls that `extract` would pay for."""
-
-
-class Fetcher(Protocol):
-    def fetch(self, url: str, as_of: date | None) -> Page:
-        """`as_of` is the day when the report was collected; only an archive can honour it."""
-
-
-class Judge(Protocol):
-    @property
-    def identity(self) -> str:
-        """A hash of all that decides a verdict, other than the statement and the page."""
-
-    def judge(self, statements: Sequence[str], page: str) -> list[Label]:
-        """One label for each statement, in order."""
-
-    def estimate(self, statements: Sequence[str], page: str) -> Estimate:
-        """The model calls that `judge` would pay for."""
+    def add(self, call: Call) -> None:
+        pass

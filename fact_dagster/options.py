@@ -1,9 +1,15 @@
 """The choices of a run. The command line's flags and Dagster's run config are made from these."""
 
+import importlib.util
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from fact_dagster.errors import InputError
+
 DEFAULT_CONCURRENCY = 10
+
+Choice = str | Callable[..., Any]  # a name; or, from Python, a function
 
 
 def _option(kind: Any, metavar: str | None, about: str) -> Any:
@@ -25,14 +31,14 @@ class Options:
     )
     collected: str | None = _option(str, "DATE", "When the reports were collected: YYYY-MM-DD.")
     pages: str | None = _option(
-        str, "FILE", 'Page text to use: {"url", "text"} lines, or a release stage file.'
+        str, "FILE", 'Page text to use: {"url", "text"} lines, or a stage file.'
     )
     extractor: str | None = _option(str, "E", "rules (default), recorded, or PROVIDER:MODEL.")
-    fetcher: str | None = _option(
+    fetcher: Choice | None = _option(  # noqa: RUF009
         str, "F", "direct (default), jina, wayback, recorded, or a chain such as direct,wayback."
     )
-    judge: str | None = _option(
-        str, "J", "local (default), recorded, gemini:MODEL, openai:MODEL or openrouter:MODEL."
+    judge: Choice | None = _option(  # noqa: RUF009
+        str, "J", "local (default), recorded, PROVIDER:MODEL, or an installed judge."
     )
     preset: str | None = _option(
         str, "P", "paper or leaderboard: a model extracts and judges, and Jina fetches."
@@ -43,9 +49,30 @@ class Options:
     offline: bool = _option(bool, None, "Make no request, except to allowed hosts. Remembered.")
     online: bool = _option(bool, None, "Lift a remembered offline.")
     allow_host: tuple[str, ...] = _option(
-        list, "H", "A HOST or HOST:PORT that may be reached although private, or offline."
+        list,
+        "H",
+        "A HOST or HOST:PORT that may be reached although private, or offline. "
+        "Remembered; `none` clears.",
     )
     max_tokens: int | None = _option(int, "N", "Stop calling models at this many tokens.")
     concurrency: int | None = _option(int, "N", f"Calls in flight (default {DEFAULT_CONCURRENCY}).")
     workers: int | None = _option(int, "N", "Work on a local Dask cluster of N processes.")
     scheduler: str | None = _option(str, "ADDRESS", "Work on the Dask cluster at this address.")
+
+    def __post_init__(self) -> None:
+        if self.system is not None and not self.system.strip():
+            raise InputError("The system's name is empty")
+        if self.offline and self.online:
+            raise InputError("Choose --offline or --online, not both")
+        if self.append and not self.files:
+            raise InputError("--append needs a file of reports to add")
+        for name in ("max_tokens", "concurrency", "workers"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise InputError(f"--{name.replace('_', '-')} must be 1 or more, not {value}")
+        for host in self.allow_host:
+            if "/" in host or not host.strip():
+                raise InputError(f"--allow-host takes HOST or HOST:PORT, not '{host}'")
+        if self.workers and self.scheduler:
+            raise InputError("Choose --workers or --scheduler, not both")
+        if (self.workers or self.scheduler) and not importlib.util.find_spec("distributed"):
+            raise InputError('Dask is not installed. In a clone, run: pip install ".[dask]"')

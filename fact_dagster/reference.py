@@ -33,7 +33,7 @@ class PaperSystem:
     collected_to: date
     c_acc: float
     e_cit: float
-    release_name: str | None
+    file_name: str | None
 
     @property
     def valid_rate(self) -> float:
@@ -65,17 +65,17 @@ def paper_systems() -> tuple[PaperSystem, ...]:
             date.fromisoformat(row["collected_to"]),
             float(row["c_acc"]),
             float(row["e_cit"]),
-            row["release_name"] or None,
+            row["file_name"] or None,
         )
         for row in _rows("paper_table.csv")
     )
 
 
 def paper_system(system: str) -> PaperSystem | None:
-    """The paper's row for a system named as in its table or in its release."""
+    """The paper's row for a system named as in its table or in the benchmark's files."""
     wanted = _spelling(system)
     for row in paper_systems():
-        if wanted in {_spelling(name) for name in (row.name, row.release_name) if name}:
+        if wanted in {_spelling(name) for name in (row.name, row.file_name) if name}:
             return row
     return None
 

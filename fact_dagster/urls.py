@@ -1,8 +1,15 @@
-"""Web addresses: one spelling for each page."""
+"""Web addresses: their parts, and one spelling for each page."""
 
 import re
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+if TYPE_CHECKING:
+    import httpx
+
+_HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _ORIGIN = re.compile(r"(https?://)([^/?#]*@)?([^/?#]*)", re.IGNORECASE)
 # Only names that never choose a page: `ref`, `source` and `from` do on some sites.
 _TRACKING = re.compile(
@@ -43,3 +50,35 @@ def _without_extras(url: str) -> str:
     query = "&".join(p for p in query.split("&") if p and not _TRACKING.match(p.strip()))
     route = fragment.partition(":~:")[0] if fragment.startswith(("/", "!")) else ""
     return page + (f"?{query}" if query else "") + (f"#{route}" if route else "")
+
+
+@lru_cache(maxsize=1024)
+def parse_url(url: str) -> "httpx.URL | None":
+    """None unless this is an http or https URL with a host and port that could exist."""
+    import httpx  # here, since most commands need no HTTP client
+
+    try:
+        parsed = httpx.URL(url)
+        host = host_name(parsed)
+    except (httpx.InvalidURL, ValueError):
+        return None
+    if parsed.scheme not in ("http", "https") or not 0 < port_number(parsed) < 65536:
+        return None
+    return parsed if _HOST_NAME.fullmatch(host) or as_address(host) else None
+
+
+def host_name(url: "httpx.URL") -> str:
+    return url.raw_host.decode("ascii").lower().removesuffix(".")
+
+
+def port_number(url: "httpx.URL") -> int:
+    if url.port is not None:
+        return url.port
+    return 443 if url.scheme == "https" else 80
+
+
+def as_address(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None

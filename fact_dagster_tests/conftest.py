@@ -1,10 +1,14 @@
 """What every test gets: no socket beyond loopback, no keys, and a home of its own."""
 
+import importlib
 import os
 import shutil
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
@@ -34,6 +38,61 @@ def missing(reason):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def through_dagster(monkeypatch):
+    """Makes `fact` launch its jobs as the product does. Most tests run the steps directly."""
+    from fact_dagster_tests import harness
+
+    monkeypatch.setattr(harness, "launcher", harness.launch_job)
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """`built_once(name, build)` gives a folder that `build` filled, once for all workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if os.getenv("PYTEST_XDIST_WORKER") else root
+
+    def folder_of(name, build):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                folder.mkdir(exist_ok=True)
+                build(folder)
+                done.touch()
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """`install(code, judges={name: attribute})` adds a package with these entry points."""
+    from fact_dagster import methods
+
+    def forget():
+        sys.modules.pop("plug_in", None)
+        importlib.invalidate_caches()
+        for cached in (methods._entry_points, methods.installed, methods.load, methods.version_of):
+            cached.cache_clear()
+
+    def add(code="", version="1.0", **groups):
+        info = tmp_path / "site" / "plug_in.dist-info"
+        info.mkdir(parents=True, exist_ok=True)
+        (info / "METADATA").write_text(f"Name: plug-in\nVersion: {version}\n")
+        sections = (
+            f"[fact_dagster.{group}]\n" + "".join(f"{k} = plug_in:{v}\n" for k, v in own.items())
+            for group, own in groups.items()
+        )
+        (info / "entry_points.txt").write_text("".join(sections))
+        info.with_name("plug_in.py").write_text(textwrap.dedent(code))
+        monkeypatch.syspath_prepend(info.parent)
+        monkeypatch.setattr(sys, "dont_write_bytecode", True)
+        forget()
+
+    yield add
+    forget()
 
 
 @pytest.fixture(scope="session")
@@ -73,6 +132,33 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=program, args=flags)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture
+def tab(browser):
+    """Fails its test on a script error, a dialog, or a request beyond the page's own address."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
+    page = browser.new_page()
+    page.set_default_timeout(60_000)
+    faults, requests = [], []
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+    page.on("request", lambda request: requests.append(request.url))
+    yield page
+    page.close()
+    assert not faults
+    own = requests[0].partition("?")[0].partition("#")[0]
+    assert [url for url in requests if not url.startswith(own)] == []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_make_parametrize_id(val, argname):

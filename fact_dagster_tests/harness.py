@@ -4,12 +4,24 @@ import io
 import json
 import subprocess
 import sys
+import uuid
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+from fact_dagster.audit.steps import check_labels, score_audits
 from fact_dagster.cli import main
+from fact_dagster.defs.audit import AUDIT_JOB
+from fact_dagster.defs.build import PIPELINE_JOB
+from fact_dagster.defs.launch import launch_job
+from fact_dagster.html_report.run_pages import write_run_page
+from fact_dagster.methods import Setup, Tools, open_fetcher
+from fact_dagster.running.run import open_run
+from fact_dagster.steps.commit import ALL_STEPS
+from fact_dagster.steps.materialize import materialize
 from fact_dagster.store.home import Home
+from fact_dagster.store.windows import find_window
 
 FACT = [sys.executable, "-m", "fact_dagster"]
 
@@ -25,10 +37,34 @@ class Outcome:
         return json.loads(self.out)
 
 
+def launch_directly(home, name, config=None, window=None, caller=None):
+    """A job's steps, checks and page, without Dagster and its history, which cost far more."""
+    run_id = str(uuid.uuid4())
+    if name not in (PIPELINE_JOB, AUDIT_JOB):
+        return launch_job(home, name, config, window, caller)
+    if name == PIPELINE_JOB:
+        given = (caller.options, caller.intake, caller.observer, caller.budget)
+        with open_run(home, window, run_id, *given) as run:
+            for step in ALL_STEPS:
+                failures = [f for result in materialize(run, step) for f in result.failures]
+                assert not [failure for failure in failures if failure["blocking"]]
+            write_run_page(home, window, run.methods)
+    else:
+        with home.reading() as db:
+            found = find_window(db, window)
+        for work in (check_labels, score_audits):
+            assert not [failure for failure in work(home, found, run_id)[1] if failure["blocking"]]
+    return None
+
+
+launcher = launch_directly  # the fixture `through_dagster` puts the real one here
+
+
 def fact(*arguments, status=0):
-    """Run the command line in this process, which spares each test Dagster's import."""
+    """Run the command line in this process."""
     out, err = io.StringIO(), io.StringIO()
-    with redirect_stdout(out), redirect_stderr(err):
+    launching = mock.patch("fact_dagster.defs.launch.launch_job", launcher)
+    with redirect_stdout(out), redirect_stderr(err), launching:
         outcome = Outcome(main([str(a) for a in arguments]), out.getvalue(), err.getvalue())
     assert outcome.status == status, outcome.err
     return outcome
@@ -51,3 +87,7 @@ def write_lines(path, records):
 def query(sql, *parameters, home=None):
     with Home.at(home).reading() as db:
         return db.rows(sql, *parameters)
+
+
+def make_fetcher(name, network):
+    return open_fetcher(Setup(name), Tools(network))

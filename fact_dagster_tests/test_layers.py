@@ -8,32 +8,43 @@ from pathlib import Path
 import pytest
 
 import fact_dagster
+from fact_dagster_tests.harness import write_lines
+from fact_dagster_tests.small_world import DAM
 
 PACKAGE = Path(fact_dagster.__file__).parent
-STEPS = ["reports", "extract", "fetch", "judge", "score", "audit"]
+ON_ONE_ITEM = ["reports", "extract", "fetch", "judge", "score"]
 # A part imports only from the layers above its own in this list.
 LAYERS = [
-    ["model", "errors", "hashing", "options"],
-    ["text", "method", "reference"],
+    ["model", "errors", "hashing"],
+    ["text", "options", "reference"],
     ["urls", "files"],
-    ["net", "environment"],
+    ["settings"],
+    ["net"],
+    ["methods", "work"],
     ["llm"],
-    [*STEPS, "store"],
-    ["results", "checks"],
+    [*ON_ONE_ITEM, "store", "choosing"],
+    ["checking", "quality", "running"],
+    ["steps"],
+    ["results", "dry_run"],
+    ["audit"],
     ["html_report"],
-    ["pipeline"],
     ["defs"],
-    ["measuring", "definitions", "web"],
+    ["measuring", "definitions"],
     ["api"],
     ["cli"],
     ["__init__", "__main__"],
 ]
+# A new store is made from the tables that the steps and the audit declare.
+LOOKING_UP = {
+    "store/migrations.py: fact_dagster.audit.tables.AUDIT_TABLES",
+    "store/migrations.py: fact_dagster.steps.commit.ALL_STEPS",
+}
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 ONLY_IN = {
     "dagster": "defs",
     "dagster_pandas": "defs",
     "duckdb": "store",
-    "great_expectations": "checks",
+    "great_expectations": "quality",
 }
 
 
@@ -58,7 +69,7 @@ def test_imports_point_one_way():
             file.relative_to(PACKAGE).parts[0].removesuffix(".py"), file.read_text(encoding="utf-8")
         )
     }
-    assert found == set()
+    assert found == LOOKING_UP
 
 
 @pytest.mark.parametrize(
@@ -68,9 +79,12 @@ def test_a_step_may_not_import_dagster_the_store_or_another_step(line):
     assert list(violations("judge", line))
 
 
-@pytest.mark.parametrize("command", ["scores", "extract report.md"])
+@pytest.mark.parametrize(
+    "command", ["scores", "extract report.md", "check report.md --pages pages.jsonl"]
+)
 def test_quick_commands_load_nothing_heavy(command):
     Path("report.md").write_text("The dam opened in 1962 ([a](https://county.example/dam)).")
+    write_lines("pages.jsonl", [{"url": "https://county.example/dam", "text": DAM}])
     program = [sys.executable, "-X", "importtime", "-m", "fact_dagster", *command.split()]
     lines = subprocess.run(program, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rsplit("|", 1)[-1].strip() for line in lines}

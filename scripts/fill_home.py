@@ -18,7 +18,7 @@ from unittest import mock
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from fact_dagster.store.home import Home
-from fact_dagster.store.migrations import TABLES
+from fact_dagster.store.migrations import declared_tables
 from fact_dagster_tests.harness import fact, query, write_lines
 from fact_dagster_tests.small_world import CANAL, DAM, LOOPBACK, OTTERS, PAGES, offline_system
 from fact_dagster_tests.small_world import reports as write_reports
@@ -41,10 +41,12 @@ def fill(home: Path) -> None:
     ):
         _measure(web.url)
         _audit()
-    if empty := [table.name for table in TABLES if not query(f"FROM {table.name}", home=home)]:
+    if empty := [
+        table.name for table in declared_tables() if not query(f"FROM {table.name}", home=home)
+    ]:
         sys.exit(f"Nothing was stored in {', '.join(empty)}")
     record = {
-        "rows": {table.name: _rows(home, table.name) for table in TABLES},
+        "rows": {table.name: _rows(home, table.name) for table in declared_tables()},
         "files": _kept_files(home),
         "scores": _scores(home),
     }

@@ -151,7 +151,7 @@ def cross_validate(method: str, sets: Mapping[str, list[Example]]) -> None:
 
 
 def recorded_calls(run: Path) -> Iterator[tuple[list[str], str, dict[int, str]]]:
-    """Each call of the release's judge: its statements, its page and its verdicts."""
+    """Each call of the benchmark's judge: its statements, its page and its verdicts."""
     for record in read_records(run / "validated.jsonl", expect=["citations_deduped"]):
         for cited in record.fields.get("citations_deduped", {}).values():
             verdicts = {one["idx"]: one["result"] for one in cited["validate_res"]}

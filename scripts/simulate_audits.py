@@ -15,11 +15,11 @@ from statistics import fmean
 from fact_dagster.audit.answers import Standing
 from fact_dagster.audit.correction import corrected_c_acc
 from fact_dagster.audit.estimates import Rate, Stratum, human_rate, judge_agreement
-from fact_dagster.audit.sampling import drawing_order, stratum_of
+from fact_dagster.audit.records import Audit
+from fact_dagster.audit.strata import drawing_order, stratum_of
 from fact_dagster.errors import FactError
 from fact_dagster.judge.evaluation import read_labelled
 from fact_dagster.judge.local import LocalJudge
-from fact_dagster.results.audit_records import Audit
 
 SETS = ("wice", "citecheck", "factcheck")
 SIZES = (50, 100)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fact_dagster.audit.sampling import StratumName
+from fact_dagster.audit.strata import StratumName
 
 DRAWS = 10_000
 JEFFREYS = 0.5

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from fact_dagster.audit.estimates import Stratum, human_rate
-from fact_dagster.audit.sampling import StratumName, turns
+from fact_dagster.audit.strata import StratumName, turns
 
 PLANNING_DRAWS = 4000
 ASSUMED_RIGHT = 0.8

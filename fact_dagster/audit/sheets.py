@@ -1,111 +1,180 @@
-"""The CSV sheets that raters fill in."""
+"""Sheets out to raters, and their labels back in."""
 
-import csv
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
+from fact_dagster.audit.answers import standings
+from fact_dagster.audit.blinding import blind_page
+from fact_dagster.audit.queries import add_labels, items_to_label, known_rater, load_labels
+from fact_dagster.audit.raters import rater_name
+from fact_dagster.audit.sheet_format import (
+    COLUMNS,
+    ENCODING,
+    FIRST_ANSWERS,
+    SETTLING_COLUMNS,
+    SheetRow,
+    read_sheet,
+    write_sheet,
+)
+from fact_dagster.audit.tables import AUDIT_ITEMS
 from fact_dagster.errors import InputError
-from fact_dagster.files import read_records
-from fact_dagster.text.safe import for_spreadsheet, one_line, storable
+from fact_dagster.files.writing import replacing
+from fact_dagster.hashing import digest
+from fact_dagster.store.home import Home
+from fact_dagster.store.page_texts import stream_texts
+from fact_dagster.store.schema import Row
+from fact_dagster.text.phrases import counted, listed, prompt_key
+from fact_dagster.text.safe import one_line, storable
 
-COLUMNS = ("item_id", "statement", "label", "note", "paragraph", "url", "page", "page_file")
-FIRST_ANSWERS = "first_answers"  # a sheet with this column settles disagreements
-SETTLING_COLUMNS = (*COLUMNS[:2], FIRST_ANSWERS, *COLUMNS[2:])
-ENCODING = "utf-8-sig"  # without the mark, Excel reads UTF-8 as a legacy code page
-MOST_CELL_UNITS = 32_767
-
-_SPELLINGS = {
-    "supported": ("support", "fully supported", "yes", "支持"),
-    "partial": ("partially supported", "partly supported", "partial support", "部分支持"),
-    "unsupported": ("not supported", "not support", "no", "不支持"),
-    "unusable": ("unusable page", "page unusable", "不可用"),
-}
-_LABELS = {spelt: label for label, others in _SPELLINGS.items() for spelt in (label, *others)}
-_HEADINGS = {
-    **{name: name for name in SETTLING_COLUMNS},
-    **dict.fromkeys(("item id", "item-id", "itemid"), "item_id"),
-    "notes": "note",
-}
-_UNSEEN = re.compile("[\u200b-\u200f\u2060\ufeff]")
+Say = Callable[[str], None]
 
 
-@dataclass(frozen=True)
-class SheetRow:
-    file: Path
-    line: int
-    number: int  # as a spreadsheet counts rows; a cell may hold many lines
-    item_id: str
-    written: str  # the label, as the rater wrote it
-    note: str
-    statement: str
-    settles: bool
+@contextmanager
+def new_sheet(
+    home: Home,
+    file: Path,
+    items: Sequence[Row],
+    semicolons: bool,
+    columns: Sequence[str] = COLUMNS,
+) -> Iterator[None]:
+    """The sheet takes its place once the block has ended well."""
+    if file.is_dir():
+        raise InputError.at(file, None, "this is a folder; name a CSV file")
+    if file.suffix.lower() in (".xlsx", ".xls", ".ods", ".duckdb"):
+        raise InputError.at(file, None, "the sheet is CSV; give it a name that ends in .csv")
+    _refuse_to_lose_labels(home, file)
+    pages = dict(stream_texts(home, {item["text_id"] for item in items}))
 
-    @property
-    def label(self) -> str | None:
-        """None where the rater left it blank."""
-        if not self.written:
-            return None
-        words = re.sub(r"[\s_-]+", " ", self.written.casefold()).strip(" .。'\"")
-        if words not in _LABELS:
-            *some, last = _SPELLINGS
-            cause = f"the label '{one_line(self.written, 40)}' is not {', '.join(some)} or {last}"
-            raise self.fault(cause)
-        return _LABELS[words]
+    def link(name: str, text: str) -> str:
+        path = f"{file.stem}-pages/{name}"
+        with replacing(file.parent / path) as part:
+            part.write_text(text, encoding=ENCODING)
+        return path
 
-    def fault(self, cause: str) -> InputError:
-        return InputError.at(self.file, self.line, f"in row {self.number}, {cause}")
+    # Ids are hashes, so their order mixes systems and verdicts.
+    rows = (
+        item | {"page": blind_page(pages[item["text_id"]])}
+        for item in sorted(items, key=lambda item: item["item_id"])
+    )
+    with replacing(file) as part:
+        with part.open("w", encoding=ENCODING, newline="") as out:
+            write_sheet(out, columns, rows, ";" if semicolons else ",", link)
+        yield
 
 
-def write_sheet(
-    out: TextIO,
-    columns: Sequence[str],
-    items: Iterable[Mapping[str, str]],
-    separator: str,
-    link: Callable[[str, str], str],
-) -> None:
-    """`link(name, text)` saves a text that no cell can hold, and gives the path to show."""
-    writer = csv.DictWriter(out, columns, delimiter=separator, quoting=csv.QUOTE_ALL)
-    writer.writeheader()
+def write_disagreements(home: Home, file: Path, semicolons: bool, say: Say) -> None:
+    with home.reading() as db:
+        answers = standings(load_labels(db))
+        drawn = [item["item_id"] for item in items_to_label(db)]
+        unsettled = [key for key in drawn if key in answers and answers[key].is_unsettled]
+        items = db.select(AUDIT_ITEMS, (), item_id=unsettled)
     for item in items:
-        cells = {name: for_spreadsheet(item.get(name, "")) for name in columns}
-        for name in columns:
-            if len(cells[name].encode("utf-16-le")) // 2 > MOST_CELL_UNITS:
-                path = link(f"{item['item_id']}.{name}.txt", item[name])
-                cells[name] = f"Too long for a cell. The whole text is in {path}"
-                if name == "page":
-                    cells["page_file"] = for_spreadsheet(path)
-        writer.writerow(cells)
-
-
-def read_sheet(file: Path) -> Iterator[SheetRow]:
-    """The rows that have an item id or a label."""
-    lines_inside_cells = 0
-    has_labels = None
-    for record in read_records(file, expect=_HEADINGS):
-        values = {k: "" if v is None else storable(str(v)) for k, v in record.fields.items()}
-        cells = {_HEADINGS[k]: v for k, v in values.items() if k in _HEADINGS}
-        has_labels = has_labels or "label" in cells
-        item_id, written = (_plain(cells.get(name, "")) for name in ("item_id", "label"))
-        row = SheetRow(
-            file,
-            record.line,
-            record.line - lines_inside_cells,
-            item_id.casefold().lstrip("'"),
-            written,
-            cells.get("note", "").strip(),
-            cells.get("statement", ""),
-            FIRST_ANSWERS in cells,
+        item[FIRST_ANSWERS] = "\n".join(
+            f"{rater}: {row['label']}" + (f" ({row['note']})" if row["note"] else "")
+            for rater, row in sorted(answers[item["item_id"]].first.items())
         )
-        if row.written or row.item_id.startswith("item-"):
-            yield row
-        lines_inside_cells += sum(value.count("\n") for value in values.values())
-    if has_labels is False:
-        raise InputError.at(file, None, "there is no column named label")
+    with new_sheet(home, file, items, semicolons, SETTLING_COLUMNS):
+        say(f"{counted(len(items), 'disagreement')} to settle, in {file}.")
 
 
-def _plain(cell: str) -> str:
-    return _UNSEEN.sub("", unicodedata.normalize("NFKC", cell)).strip()
+def import_sheet(home: Home, file: Path, rater: str, settle: bool, say: Say) -> list[str]:
+    """All of its labels or none. Gives the windows that its items are of."""
+    rater = rater_name(rater)
+    rows = list(read_sheet(file))
+    with home.reading() as db:
+        items = {item["item_id"]: item for item in db.select(AUDIT_ITEMS)}
+    if not items:
+        raise InputError(f"{home.path} has no audit sample. Is it the home that the sheet is from?")
+    given = _labelled_rows(rows, items)
+    if not given:
+        raise InputError.at(file, None, "no row has a label, so there is nothing to import")
+    sheet_id = digest(sorted((row.item_id, row.label, row.note) for row in given))
+    with home.writing() as db:
+        rater = known_rater(db, rater)
+        log = load_labels(db)
+        answers = [
+            {
+                **{name: items[row.item_id][name] for name in ("item_id", "window", "system")},
+                "rater": rater,
+                "label": row.label,
+                "note": row.note,
+                "settles": settle or row.settles,
+                "file": storable(file.name),
+                "sheet_id": sheet_id,
+            }
+            for row in given
+        ]
+        new, counts = _news(answers, [row for row in log if row["rater"] == rater])
+        add_labels(db, new)
+    if blank := len({row.item_id for row in rows}) - len(given):
+        counts.append(f"{counted(blank, 'row')} without a label")
+    kind = "settling label" if answers[0]["settles"] else "label"
+    say("; ".join([f"Imported {counted(len(new), kind)} by {rater}", *counts]) + ".")
+    others = {row["rater"] for row in log if row["sheet_id"] == sheet_id} - {rater}
+    if new and others:
+        say(f"These are the very answers of {listed(sorted(others))}. Was it the right file?")
+    return sorted({answer["window"] for answer in answers})
+
+
+def _labelled_rows(rows: Sequence[SheetRow], items: Mapping[str, Row]) -> list[SheetRow]:
+    statements = {prompt_key(item["statement"]) for item in items.values()} - {""}
+    given: dict[str, SheetRow] = {}
+    for row in rows:
+        if not row.item_id:
+            raise row.fault("there is a label but no item_id")
+        if row.item_id not in items:
+            raise row.fault(f"the item '{one_line(row.item_id, 40)}' is in no sample of this home")
+        # A spreadsheet may garble a statement, but only a slip puts another item's in its place.
+        shown = prompt_key(row.statement)
+        if shown in statements and shown != prompt_key(items[row.item_id]["statement"]):
+            raise row.fault("the statement is another item's. Were only some columns sorted?")
+        if row.label and (first := given.setdefault(row.item_id, row)).label != row.label:
+            raise row.fault(
+                f"{row.item_id} is {row.label}, but {first.label} in row {first.number}"
+            )
+    return list(given.values())
+
+
+def _news(answers: Sequence[Row], log: Sequence[Row]) -> tuple[list[Row], list[str]]:
+    """The answers to add, and the rest in words.
+
+    A row that is as it was last imported does not undo what the rater changed on the page since.
+    """
+
+    def by_item(rows: Sequence[Row]) -> dict[tuple[str, bool], tuple[str, str]]:
+        return {(row["item_id"], row["settles"]): (row["label"], row["note"]) for row in rows}
+
+    standing, imported = by_item(log), by_item([row for row in log if row["file"] is not None])
+    new = []
+    known = overtaken = corrections = 0
+    for answer, (key, said) in zip(answers, by_item(answers).items(), strict=True):
+        if standing.get(key) == said:
+            known += 1
+        elif imported.get(key) == said:
+            overtaken += 1
+        else:
+            new.append(answer)
+            corrections += key in standing
+    counts = {
+        "in place of an earlier answer": corrections,
+        "known already": known,
+        "left as corrected on the labelling page": overtaken,
+    }
+    return new, [f"{number:,} {what}" for what, number in counts.items() if number]
+
+
+def _refuse_to_lose_labels(home: Home, file: Path) -> None:
+    if not file.is_file() or not file.stat().st_size:
+        return
+    with home.reading() as db:
+        saved = {(row["item_id"], row["label"]) for row in load_labels(db)}
+    try:
+        rows = [row for row in read_sheet(file) if row.label]
+    except InputError:
+        # A sheet that can no longer be read may still hold an afternoon's work.
+        cause = "exists, and is not a sheet that can be read. Remove it, or choose another name"
+        raise InputError.at(file, None, cause) from None
+    if any((row.item_id, row.label) not in saved for row in rows):
+        cause = "holds labels that were not imported. Import it first, or choose another name"
+        raise InputError.at(file, None, cause)

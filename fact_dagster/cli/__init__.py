@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from fact_dagster.cli import (
     audit,
+    check,
     compare,
     explain,
     export,
@@ -24,15 +25,28 @@ from fact_dagster.cli.command import BAD_INPUT, FAILED, Parser
 from fact_dagster.cli.terminal import tell
 from fact_dagster.errors import FactError, InputError
 
-_COMMANDS = (run, extract, scores, explain, compare, report, export, judge_eval, audit, ui, manage)
+_COMMANDS = (
+    check,
+    run,
+    extract,
+    scores,
+    explain,
+    compare,
+    report,
+    export,
+    judge_eval,
+    audit,
+    ui,
+    manage,
+)
 
 
 def build_parser() -> Parser:
     parser = Parser(
         prog="fact",
         description="Check whether the citations in AI research reports hold.",
-        epilog="Exit status: 0 done; 2 bad usage or input; 3 a run finished, but incomplete; "
-        "4 a comparison found a drop; 1 anything else.",
+        epilog="Exit status: 0 done; 2 bad usage or input; 3 finished, but incomplete; "
+        "4 a comparison found a drop, or a check what --fail-on names; 1 anything else.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:

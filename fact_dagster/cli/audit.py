@@ -84,7 +84,7 @@ def _say(message: str) -> None:
 
 
 def _sample(args: Namespace) -> None:
-    from fact_dagster.pipeline.audit_sampling import Sampling, sample
+    from fact_dagster.audit.sampling import Sampling, sample
     from fact_dagster.store.home import Home
 
     names = ("size", "margin", "window", "system", "judge", "seed", "out", "semicolons", "rater")
@@ -93,9 +93,9 @@ def _sample(args: Namespace) -> None:
 
 
 def _label(args: Namespace) -> None:
-    from fact_dagster.pipeline.audit_labelling import Labelling
+    from fact_dagster.audit.label_server import labelling_server
+    from fact_dagster.audit.labelling import Labelling
     from fact_dagster.store.home import Home
-    from fact_dagster.web.labelling import labelling_server
 
     part = Part.read(args.part, args.overlap)
     rater = None if args.rater is None else rater_name(args.rater)
@@ -116,22 +116,22 @@ def _label(args: Namespace) -> None:
 
 
 def _import(args: Namespace) -> None:
-    from fact_dagster.pipeline.audit_sheets import import_sheet
+    from fact_dagster.audit.sheets import import_sheet
     from fact_dagster.store.home import Home
 
     _save(args, import_sheet(Home.at(args.home), args.file, args.rater, args.settle, _say))
 
 
 def _disagreements(args: Namespace) -> None:
-    from fact_dagster.pipeline.audit_sheets import write_disagreements
+    from fact_dagster.audit.sheets import write_disagreements
     from fact_dagster.store.home import Home
 
     write_disagreements(Home.at(args.home), args.out, args.semicolons, _say)
 
 
 def _report(args: Namespace) -> None:
-    from fact_dagster.results.audit import report_of
-    from fact_dagster.results.audit_records import read_audits
+    from fact_dagster.audit.records import read_audits
+    from fact_dagster.audit.report import report_of
     from fact_dagster.store.home import Home
 
     window = _window(args)
@@ -158,7 +158,7 @@ def _window(args: Namespace) -> str | None:
 
 
 def _save(args: Namespace, windows: list[str]) -> None:
-    from fact_dagster.defs.audit_jobs import AUDIT_JOB
+    from fact_dagster.defs.audit import AUDIT_JOB
     from fact_dagster.defs.launch import launch_job
     from fact_dagster.store.home import Home
 

@@ -1,6 +1,5 @@
 """The audit's report on a terminal."""
 
-from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +9,6 @@ from fact_dagster.text.safe import one_line
 
 Row = dict[str, Any]
 _MOST_LISTED = 20
-_estimate = partial(with_interval, digits=1)
 
 
 def show_audit(report: Row) -> None:
@@ -119,3 +117,7 @@ def _show_items(title: str, items: list[Row]) -> None:
 
 def _kappa(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.2f}"
+
+
+def _estimate(row: Row, rate: str) -> str:
+    return with_interval(row[rate], row[f"{rate}_low"], row[f"{rate}_high"], digits=1)

@@ -1,11 +1,14 @@
 """What plain `fact compare` prints: the paper's table, its claims, and judge against judge."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fact_dagster.cli.terminal import show, show_table
 from fact_dagster.text.phrases import counted, percent
 from fact_dagster.text.safe import one_line
+
+if TYPE_CHECKING:
+    from fact_dagster.results.paper import MeasuredScore
 
 Row = dict[str, Any]
 
@@ -44,7 +47,7 @@ def show_beside_paper(found: Row) -> None:
     show_table(["system", "group", "printed", "", *_MEASURED * is_measured], rows, numeric=(2,))
     if found["others"]:
         show("\nMeasured here, and not in the paper\n")
-        rows = [[s["system"], s["window"], *_measured(s, notes)] for s in found["others"]]
+        rows = [[s.system, s.window, *_measured(s, notes)] for s in found["others"]]
         show_table(["system", "window", *_MEASURED], rows)
     notes.show()
     for claims in found["claims"]:
@@ -58,13 +61,12 @@ def show_beside_paper(found: Row) -> None:
         show("have a complete, current score from one model judge.")
 
 
-def _measured(score: Row, notes: _Notes) -> list[str]:
-    rate, low, high = (score[f"valid_rate{end}"] for end in ("", "_low", "_high"))
+def _measured(score: "MeasuredScore", notes: _Notes) -> list[str]:
+    rate, low, high = score.with_ends("valid_rate")
     figure = "n/a" if rate is None else f"{100 * rate:.2f}"
-    figure += "" if low is None else f" ({100 * low:.0f}-{100 * high:.0f})"
-    words = [word for word in ("stale", "incomplete") if score[word]]
-    marks = notes.marks([*score["caveats"], *score["differences"]])
-    return [" ".join([figure, *words]), score["judge"], marks]
+    figure += "" if low is None or high is None else f" ({100 * low:.0f}-{100 * high:.0f})"
+    marks = notes.marks([*score.caveats, *score.differences])
+    return [" ".join([figure, *score.marks]), score.judge, marks]
 
 
 def show_judges(judges: list[Row]) -> None:

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from fact_dagster.errors import InputError
@@ -11,7 +12,7 @@ from fact_dagster.options import Options
 FAILED = 1
 BAD_INPUT = 2
 INCOMPLETE = 3
-DROPPED = 4
+GATE_FAILED = 4
 
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
 Handler = Callable[[argparse.Namespace], int | None]
@@ -62,3 +63,10 @@ def options_of(args: argparse.Namespace) -> Options:
     given = {f.name: getattr(args, f.name) for f in fields(Options) if hasattr(args, f.name)}
     chosen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
     return Options(**chosen)
+
+
+def page_path(written: str) -> Path:
+    # Any other name would be a slip, and might overwrite the report that was checked.
+    if Path(written).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{written}: the page's name must end in .html")
+    return Path(written)

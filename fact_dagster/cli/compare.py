@@ -1,7 +1,7 @@
 """`fact compare`: the command, and two scores task by task."""
 
 from argparse import ArgumentTypeError, Namespace
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from fact_dagster.cli.beside_paper import (
     show_judges,
     with_interval,
 )
-from fact_dagster.cli.command import DROPPED, INCOMPLETE, Commands, add_command
+from fact_dagster.cli.command import GATE_FAILED, INCOMPLETE, Commands, add_command
 from fact_dagster.cli.terminal import show, show_json, show_table, tell
 from fact_dagster.errors import InputError
 from fact_dagster.text.phrases import counted, percent
@@ -21,7 +21,7 @@ from fact_dagster.text.safe import one_line
 
 Row = dict[str, Any]
 
-_STATUS = {"passed": 0, "undecided": INCOMPLETE, "dropped": DROPPED}
+_STATUS = {"passed": 0, "undecided": INCOMPLETE, "dropped": GATE_FAILED}
 
 
 def add_to(commands: Commands) -> None:
@@ -63,17 +63,18 @@ def _compare(args: Namespace) -> int:
 
 def _beside_paper(args: Namespace) -> None:
     from fact_dagster.results.compare import compare_judges
+    from fact_dagster.results.lineage import read_prompts_of
     from fact_dagster.results.paper import SOURCE, beside_paper
-    from fact_dagster.results.scores import read_scores
+    from fact_dagster.results.scores import scores_in
     from fact_dagster.store.home import Home
-    from fact_dagster.store.windows import find_window
+    from fact_dagster.store.windows import all_windows
 
     with Home.at(args.home).reading() as db:
-        match = {"window": find_window(db, args.window).name} if args.window else {}
-        scores = [s for s in read_scores(db, **match) if args.judge in (None, s["judge"])]
+        scores = [s for s in scores_in(db, args.window) if args.judge in (None, s.judge)]
         if args.judge is not None and not scores:
             raise InputError(f"No score here has the judge '{args.judge}'")
-        found = {"printed_in": SOURCE, **asdict(beside_paper(db, scores))}
+        beside = beside_paper(scores, partial(read_prompts_of, db), all_windows(db))
+        found = {"printed_in": SOURCE, **vars(beside)}
         found["judges"] = compare_judges(db, scores)
     if args.json:
         show_json(found)
@@ -83,14 +84,13 @@ def _beside_paper(args: Namespace) -> None:
 
 
 def _two_scores(args: Namespace) -> int:
-    from fact_dagster.results.compare import compare
-    from fact_dagster.results.gate import gate
-    from fact_dagster.results.release import METHOD_FILE
-    from fact_dagster.results.sides import find_side
+    from fact_dagster.reports.stages import METHOD_FILE
+    from fact_dagster.results.compare import compare, gate
+    from fact_dagster.results.compared_scores import find_compared
     from fact_dagster.store.home import Home
 
     with Home.at(args.home).reading() as db:
-        a, b = (find_side(db, name, args.window, args.judge) for name in (args.a, args.b))
+        a, b = (find_compared(db, name, args.window, args.judge) for name in (args.a, args.b))
     for name in (args.a, args.b):
         if a == b and not a.folder and (Path(name) / METHOD_FILE).exists():
             raise InputError(

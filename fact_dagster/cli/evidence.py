@@ -1,11 +1,14 @@
 """What `fact explain` prints below a score: a task, its pairs, their pages and the model calls."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fact_dagster.cli.terminal import show
 from fact_dagster.text.phrases import counted
 from fact_dagster.text.safe import one_line
+
+if TYPE_CHECKING:
+    from fact_dagster.score.lineage import Marker, TracedPair, TracedTask
 
 Row = dict[str, Any]
 Fields = Iterator[tuple[str, object]]
@@ -14,26 +17,26 @@ _ID_CHARS = 12
 _BRIEF_CHARS = 300
 
 
-def show_task(task: Row, tasks: int) -> None:
-    show(f"\nTask {one_line(task['task_id'])}, one of {tasks:,}")
+def show_task(task: "TracedTask", tasks: int) -> None:
+    show(f"\nTask {one_line(task.task_id)}, one of {tasks:,}")
     _show_fields(_of_task(task))
 
 
-def show_pair(pair: Row, snapshots: Mapping[str, Row] | None) -> None:
+def show_pair(pair: "TracedPair", snapshots: Mapping[str, Row] | None) -> None:
     """In brief without `snapshots`."""
-    cost = f", costs {100 * pair['cost']:.2f} points" if pair["cost"] else ""
-    verdict = "supported in part" if pair["outcome"] == "partial" else pair["verdict"] or "pending"
-    show(f"\n{pair['pair_id'][:_ID_CHARS]}  task {one_line(pair['task_id'])}: {verdict}{cost}")
+    cost = f", costs {100 * pair.cost:.2f} points" if pair.cost else ""
+    verdict = "supported in part" if pair.outcome == "partial" else pair.verdict or "pending"
+    show(f"\n{pair.pair_id[:_ID_CHARS]}  task {one_line(pair.task_id)}: {verdict}{cost}")
     _show_fields(_of_pair(pair), _BRIEF_CHARS if snapshots is None else None)
     if snapshots is not None:
         _show_fields(_behind_pair(pair, snapshots))
 
 
-def show_markers(markers: list[Row]) -> None:
+def show_markers(markers: list["Marker"]) -> None:
     if markers:
         show(f"\n{counted(len(markers), 'marker')} without a URL, and so without a pair:")
     for marker in markers:
-        show(f"  {one_line(marker['cited_as'])}  {one_line(marker['statement'])}")
+        show(f"  {one_line(marker.cited_as)}  {one_line(marker.statement)}")
 
 
 def show_calls(calls: list[Row]) -> None:
@@ -54,68 +57,68 @@ def _show_fields(fields: Fields, limit: int | None = None) -> None:
             show(f"  {name:<11}{one_line(str(value), limit if is_text else None)}")
 
 
-def _of_task(task: Row) -> Fields:
-    yield "prompt", task["prompt"]
-    yield "file", task["file"] + (f", line {task['file_line']}" if task["file_line"] else "")
-    yield "kept as", f"{task['kept_as']}, in the home"
-    yield "collected", task["collected"]
+def _of_task(task: "TracedTask") -> Fields:
+    yield "prompt", task.prompt
+    yield "file", task.file + (f", line {task.file_line}" if task.file_line else "")
+    yield "kept as", f"{task.kept_as}, in the home"
+    yield "collected", task.collected
     names = ("supported", "unsupported", "unknown", "pending")
-    yield "pairs", ", ".join(f"{task[name]:,} {name}" for name in names)
-    if task["accuracy"] is not None:
-        judged = task["pairs"] - task["pending"]
-        how = "the judged tasks' mean" if task["waiting"] else "no pair"
-        how = f"{task['supported']}/{judged}" if judged else how
-        cost = f"costs {100 * task['cost']:.2f} points"
-        yield "accuracy", f"{task['accuracy']:.6f} ({how}), which {cost}"
-    yield "failure", task["failure"]
-    yield from (("note", note) for note in task["notes"])
-    yield "calls", _ids(task["call_ids"])
+    yield "pairs", ", ".join(f"{getattr(task, name):,} {name}" for name in names)
+    if task.accuracy is not None:
+        judged = task.pairs - task.pending
+        how = "the judged tasks' mean" if task.waiting else "no pair"
+        how = f"{task.supported}/{judged}" if judged else how
+        cost = f"costs {100 * (task.cost or 0):.2f} points"
+        yield "accuracy", f"{task.accuracy:.6f} ({how}), which {cost}"
+    yield "failure", task.failure
+    yield from (("note", note) for note in task.notes)
+    yield "calls", _ids(task.call_ids)
 
 
-def _of_pair(pair: Row) -> Fields:
-    yield "statement", pair["statement"]
+def _of_pair(pair: "TracedPair") -> Fields:
+    yield "statement", pair.statement
     yield "written at", _place(pair)
-    yield "url", pair["url"] or "(empty)"
-    yield "doubtful", pair["flag"]
-    if pair["page_status"] != "ok":
-        yield "page", _status(pair["page_status"], pair["page_reason"])
-    if pair["possibly_invented"]:
+    yield "url", pair.url or "(empty)"
+    yield "doubtful", pair.flag
+    if pair.page_status != "ok":
+        yield "page", _status(pair.page_status, pair.page_reason)
+    if pair.possibly_invented:
         yield "warning", "possibly invented: the link is dead, and the archive never saw it"
-    if not pair["page_reason"] or pair["page_reason"] not in (pair["reason"] or ""):
-        yield "reason", pair["reason"]
-    yield "evidence", pair["evidence"]
-    if pair["evidence"] and pair["evidence_found"] is False:
+    if not pair.page_reason or pair.page_reason not in (pair.reason or ""):
+        yield "reason", pair.reason
+    yield "evidence", pair.evidence
+    if pair.evidence and pair.evidence_found is False:
         yield "warning", "this quote is not on the page"
-    yield "page lacks", "; ".join(pair["missing"])
+    yield "page lacks", "; ".join(pair.missing)
 
 
-def _place(pair: Row) -> str:
-    file = pair["file"] + (f", line {pair['file_line']}" if pair["file_line"] else "")
-    if pair["report_line"] is None:
+def _place(pair: "TracedPair") -> str:
+    file = pair.file + (f", line {pair.file_line}" if pair.file_line else "")
+    if pair.report_line is None:
         return f"{file}; not found in the report's text"
-    again = f", and cited {counted(len(pair['places']) - 1, 'more time')}"
-    return f"{file}; line {pair['report_line']} of the report" + again * (len(pair["places"]) > 1)
+    again = f", and cited {counted(len(pair.places) - 1, 'more time')}"
+    return f"{file}; line {pair.report_line} of the report" + again * (len(pair.places) > 1)
 
 
-def _behind_pair(pair: Row, snapshots: Mapping[str, Row]) -> Fields:
-    if pair["cited_as"] != pair["url"]:
-        yield "cited as", pair["cited_as"]
-    for snapshot_id in pair["attempts"]:
+def _behind_pair(pair: "TracedPair", snapshots: Mapping[str, Row]) -> Fields:
+    if pair.cited_as != pair.url:
+        yield "cited as", pair.cited_as
+    for snapshot_id in pair.attempts:
         snapshot = snapshots[snapshot_id]
-        yield "snapshot" if snapshot_id == pair["snapshot_id"] else "also tried", _got(snapshot)
+        yield "snapshot" if snapshot_id == pair.snapshot_id else "also tried", _got(snapshot)
         yield from (("  redirect", url) for url in snapshot["redirects"])
         if snapshot["final_url"] != snapshot["url"]:
             yield "  ended at", snapshot["final_url"]
-    chance = pair["probability"]
+    chance = pair.probability
     probability = "" if chance is None else f", probability of support {chance:.2f}"
     yield (
         "judge",
-        f"{pair['judge']}{f' ({model})' if (model := pair['model']) else ''}{probability}",
+        f"{pair.judge}{f' ({model})' if (model := pair.model) else ''}{probability}",
     )
-    yield "calls", _ids(pair["call_ids"])
+    yield "calls", _ids(pair.call_ids)
     steps_of: dict[str, list[str]] = {}
     for step in ("read", "extract", "fetch", "judge", "score"):
-        steps_of.setdefault(pair[f"{step}_run"], []).append(step)
+        steps_of.setdefault(getattr(pair, f"{step}_run"), []).append(step)
     yield from (("run", f"{run} ({', '.join(steps)})") for run, steps in steps_of.items())
 
 

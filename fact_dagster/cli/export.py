@@ -9,12 +9,12 @@ from fact_dagster.errors import InputError
 from fact_dagster.text.phrases import listed
 from fact_dagster.text.safe import one_line
 
-_RELEASE = "release"
+_STAGE_FILES = ("benchmark", "release")  # two names for one format
 _TABLES = ("csv", "parquet")
 
 
 def add_to(commands: Commands) -> None:
-    about = "Write one score as the release's stage files, or as CSV or Parquet tables."
+    about = "Write one score as the benchmark's stage files, or as CSV or Parquet tables."
     parser = add_command(commands, "export", _export, about, "home", "system", "window", "judge")
     parser.add_argument(
         "--out",
@@ -23,26 +23,26 @@ def add_to(commands: Commands) -> None:
         required=True,
         help="The folder to fill; or a .csv or .parquet file, for the pairs alone.",
     )
-    parser.add_argument("--format", choices=(_RELEASE, *_TABLES), help="Default: release.")
+    parser.add_argument("--format", choices=(*_STAGE_FILES, *_TABLES), help="Default: benchmark.")
 
 
 def _export(args: Namespace) -> None:
-    from fact_dagster.results.release import export_release
+    from fact_dagster.results.export_stages import export_stages
+    from fact_dagster.results.export_tables import export_tables
     from fact_dagster.results.scores import current_score
-    from fact_dagster.results.tables import export_tables
     from fact_dagster.store.home import Home
 
     named = next((form for form in _TABLES if args.out.suffix.lower() == f".{form}"), None)
-    form = args.format or named or _RELEASE
+    form = args.format or named or _STAGE_FILES[0]
     if named not in (None, form):
         raise InputError(f"{args.out} is named as a {named} file, but the format is {form}")
     with Home.at(args.home).reading() as db:
         score = current_score(db, args.system, args.window, args.judge)
-        if form == _RELEASE:
-            files = export_release(db, score, args.out)
+        if form in _STAGE_FILES:
+            files = export_stages(db, score, args.out)
         else:
             files = export_tables(db, score, args.out, form)
     written = "the pairs" if named else listed([file.name for file in files])
     show(one_line(f"Wrote {written} to {args.out}"))
-    for caveat in score["caveats"]:
+    for caveat in score.caveats:
         tell(caveat)

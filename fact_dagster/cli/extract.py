@@ -16,7 +16,7 @@ def add_to(commands: Commands) -> None:
 
 
 def _extract(args: Namespace) -> None:
-    from fact_dagster.results.extraction import extract_file
+    from fact_dagster.checking.file_pairs import extract_file
 
     found = extract_file(Path(args.file))
     if args.json:

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fact_dagster.cli.command import INCOMPLETE, Commands, add_command, add_options, options_of
-from fact_dagster.cli.progress import TerminalObserver
-from fact_dagster.cli.terminal import show, show_json, show_table
+from fact_dagster.cli.terminal import TerminalObserver, show, show_json, show_table
 from fact_dagster.text.phrases import counted, percent
 
 _RATES = ("balanced_accuracy", "support_agreement", "not_support_agreement", "auc")
@@ -16,13 +15,15 @@ def add_to(commands: Commands) -> None:
     about = "Measure a judge on labelled lines of statement, page and label."
     parser = add_command(commands, "judge-eval", _judge_eval, about, "home", "json")
     parser.add_argument("file", metavar="FILE", type=Path)
-    parser.add_argument("--judge", metavar="J", help="local (default) or PROVIDER:MODEL.")
+    parser.add_argument(
+        "--judge", metavar="J", help="local (default), PROVIDER:MODEL, or an installed judge."
+    )
     parser.add_argument("--strict", action="store_true", help="Partial support is not support.")
     add_options(parser, "passages", "prompts", "offline", "allow_host", "max_tokens", "concurrency")
 
 
 def _judge_eval(args: Namespace) -> int:
-    from fact_dagster.pipeline.judge_eval import evaluate_judge
+    from fact_dagster.running.judge_eval import evaluate_judge
     from fact_dagster.store.home import Home
 
     result: dict[str, Any] = evaluate_judge(

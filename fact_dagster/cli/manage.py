@@ -5,8 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from fact_dagster.cli.command import INCOMPLETE, Commands, add_command, add_options, options_of
-from fact_dagster.cli.progress import TerminalObserver
-from fact_dagster.cli.terminal import show, show_json, show_table
+from fact_dagster.cli.terminal import TerminalObserver, show, show_json, show_table
 from fact_dagster.errors import InputError
 from fact_dagster.text.phrases import listed
 
@@ -21,7 +20,7 @@ def add_to(commands: Commands) -> None:
     remove = add_command(commands, "remove", _remove, about, "home", "window")
     remove.add_argument("--system", metavar="S", required=True, help="The system.")
     remove.add_argument("--judge", metavar="J", help="Take out only this earlier judge's score.")
-    about = "Get the benchmark's tasks and released reports into their windows."
+    about = "Get the benchmark's tasks and reports into their windows."
     add_options(
         add_command(commands, "download", _download, about, "home"), "offline", "allow_host"
     )
@@ -32,7 +31,7 @@ def add_to(commands: Commands) -> None:
 
 
 def _windows(args: Namespace) -> None:
-    from fact_dagster.pipeline.intake import parse_date
+    from fact_dagster.running.intake import parse_date
     from fact_dagster.store.home import Home
     from fact_dagster.store.methods import load_methods
     from fact_dagster.store.windows import add_window, all_windows
@@ -58,20 +57,20 @@ def _windows(args: Namespace) -> None:
 
 
 def _remove(args: Namespace) -> None:
-    from fact_dagster.html_report.kept import drop_outdated_pages
+    from fact_dagster.html_report.run_pages import drop_outdated_pages
     from fact_dagster.results.scores import find_system
-    from fact_dagster.store import steps
+    from fact_dagster.steps.commit import remove_judge, remove_system
     from fact_dagster.store.home import Home
 
     home = Home.at(args.home)
     with home.reading() as db:
         window, system = find_system(db, args.system, args.window)
-    with home.turn(TerminalObserver().say):
+    with home.run_lock(TerminalObserver().say):
         with home.writing() as db:
             if args.judge is None:
-                steps.remove_system(db, window, system)
+                remove_system(db, window, system)
             else:
-                steps.remove_judge(db, window, system, args.judge)
+                remove_judge(db, window, system, args.judge)
         drop_outdated_pages(home, window)
     show(f"Removed {f'the {args.judge} score of ' if args.judge else ''}{system} from {window}")
 
@@ -85,7 +84,7 @@ def _download(args: Namespace) -> int:
 
 
 def _prompts(args: Namespace) -> None:
-    from fact_dagster.llm import write_prompts
+    from fact_dagster.llm.templates import write_prompts
 
     write_prompts(args.folder)
     show(f"The prompts are in {args.folder}. Edit them, and run with --prompts {args.folder}")

@@ -3,11 +3,9 @@
 import signal
 from argparse import Namespace
 from contextlib import suppress
-from pathlib import Path
 
-from fact_dagster.cli.command import Commands, add_command
+from fact_dagster.cli.command import Commands, add_command, page_path
 from fact_dagster.cli.terminal import show, tell
-from fact_dagster.errors import InputError
 
 
 def add_to(commands: Commands) -> None:
@@ -16,7 +14,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--system", metavar="S", help="Only this system (default: all).")
     parser.add_argument("--title", metavar="TEXT", help="The page's heading.")
     where = parser.add_mutually_exclusive_group(required=True)
-    where.add_argument("--out", metavar="FILE.html", type=Path, help="The file to write.")
+    where.add_argument("--out", metavar="FILE.html", type=page_path, help="The file to write.")
     where.add_argument(
         "--serve", action="store_true", help="Serve it at the address that Dagster's UI links to."
     )
@@ -30,7 +28,7 @@ def _report(args: Namespace) -> None:
 
     home, title = Home.at(args.home), args.title or TITLE
     if args.serve:
-        from fact_dagster.web.report_server import report_server
+        from fact_dagster.html_report.server import report_server
 
         if args.window or args.system:
             choose_systems(home, args.window, args.system)
@@ -39,8 +37,5 @@ def _report(args: Namespace) -> None:
             tell(f"Until Ctrl-C, the report is at {report_url(home, args.window, args.system)}")
             server.wait()
         return
-    # Anything else would be a slip, and might overwrite the report that was checked.
-    if args.out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{args.out}: the page's name must end in .html")
     write_page(home, choose_systems(home, args.window, args.system), args.out, title)
     show(f"Wrote {args.out}")

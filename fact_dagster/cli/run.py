@@ -3,15 +3,15 @@
 import shlex
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fact_dagster.cli.command import INCOMPLETE, Commands, add_command, add_options, options_of
 from fact_dagster.cli.one_report import show_one_report
-from fact_dagster.cli.progress import TerminalObserver
 from fact_dagster.cli.scores import show_scores
-from fact_dagster.cli.terminal import show, show_json, show_table, tell
+from fact_dagster.cli.terminal import TerminalObserver, show, show_json, show_table, tell
 
 if TYPE_CHECKING:
+    from fact_dagster.score.score import Score
     from fact_dagster.store.home import Home
 
 DEMO_HOME = ".fact-demo"
@@ -52,7 +52,7 @@ def _demo(args: Namespace) -> int:
     return status
 
 
-def finish(home: "Home", scores: list[dict[str, Any]], as_json: bool) -> int:
+def finish(home: "Home", scores: list["Score"], as_json: bool) -> int:
     """Print what a run measured and what went wrong in it, and give its exit status."""
     from fact_dagster.results.lineage import read_lineage
     from fact_dagster.results.warnings import run_warnings
@@ -60,7 +60,7 @@ def finish(home: "Home", scores: list[dict[str, Any]], as_json: bool) -> int:
     with home.reading() as db:
         for warning in run_warnings(db, scores):
             tell(warning)
-        is_one_report = [(score["tasks"], score["stale"]) for score in scores] == [(1, False)]
+        is_one_report = [(score.tasks, score.stale) for score in scores] == [(1, False)]
         lineage = read_lineage(db, scores[0]) if is_one_report and not as_json else None
     if as_json:
         show_json(scores)
@@ -69,16 +69,14 @@ def finish(home: "Home", scores: list[dict[str, Any]], as_json: bool) -> int:
     else:
         show_scores(scores)
     _say_where_pages_are(home, scores, tell if as_json else show)
-    return INCOMPLETE if any(score["incomplete"] or score["stale"] for score in scores) else 0
+    return INCOMPLETE if any(score.incomplete or score.stale for score in scores) else 0
 
 
-def _say_where_pages_are(
-    home: "Home", scores: list[dict[str, Any]], say: Callable[[str], None]
-) -> None:
-    from fact_dagster.html_report.kept import page_file
+def _say_where_pages_are(home: "Home", scores: list["Score"], say: Callable[[str], None]) -> None:
+    from fact_dagster.html_report.run_pages import page_file
 
-    for window in dict.fromkeys(score["window"] for score in scores):
-        file = page_file(home, window, [s["system"] for s in scores if s["window"] == window])
+    for window in dict.fromkeys(score.window for score in scores):
+        file = page_file(home, window, [s.system for s in scores if s.window == window])
         if file.exists():
             say(f"\nThe evidence is on this page: {file}")
 

@@ -2,15 +2,18 @@
 
 from argparse import Namespace
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING
 
-from fact_dagster import api
 from fact_dagster.cli.command import Commands, add_command
 from fact_dagster.cli.terminal import show, show_json, show_table, tell
+from fact_dagster.score.rates import COUNTS
 from fact_dagster.text.phrases import percent, with_interval
 from fact_dagster.text.safe import one_line
 
-_COUNTS = ("tasks", "pairs", "supported", "unsupported", "unknown", "pending", "unresolved")
+if TYPE_CHECKING:
+    from fact_dagster.score.score import Score
+
+_COUNTS = ("tasks", *COUNTS)
 
 
 def add_to(commands: Commands) -> None:
@@ -18,7 +21,11 @@ def add_to(commands: Commands) -> None:
 
 
 def _scores(args: Namespace) -> None:
-    scores = api.scores(home=args.home, window=args.window)
+    from fact_dagster.results.scores import scores_in
+    from fact_dagster.store.home import Home
+
+    with Home.at(args.home).reading() as db:
+        scores = scores_in(db, args.window)
     if not scores:
         tell("There are no scores here yet. `fact run FILE` makes some.")
     if args.json:
@@ -27,11 +34,11 @@ def _scores(args: Namespace) -> None:
         show_scores(scores)
 
 
-def show_scores(scores: list[dict[str, Any]]) -> None:
+def show_scores(scores: list["Score"]) -> None:
     """Two narrow tables for each window: the rates, then the counts behind them."""
-    notes = {note: 0 for score in scores for note in score["caveats"]}
+    notes = {note: 0 for score in scores for note in score.caveats}
     notes = {note: number for number, note in enumerate(notes, 1)}
-    for window, group in groupby(scores, lambda score: score["window"]):
+    for window, group in groupby(scores, lambda score: score.window):
         rows = list(group)
         show(f"\n{window}\n")
         show_table(
@@ -51,7 +58,7 @@ def show_scores(scores: list[dict[str, Any]]) -> None:
         show()
         show_table(
             ["system", "judge", *_COUNTS],
-            [[s["system"], s["judge"], *(f"{s[name]:,}" for name in _COUNTS)] for s in rows],
+            [[s.system, s.judge, *(f"{getattr(s, name):,}" for name in _COUNTS)] for s in rows],
             numeric=range(2, 9),
         )
     if scores:
@@ -61,15 +68,14 @@ def show_scores(scores: list[dict[str, Any]]) -> None:
         show(f"[{number}] {one_line(note)}")
 
 
-def _rates(score: dict[str, Any], notes: dict[str, int]) -> list[str]:
-    marks = [word for word in ("stale", "incomplete") if score[word]]
+def _rates(score: "Score", notes: dict[str, int]) -> list[str]:
     return [
-        score["system"],
-        score["judge"],
-        with_interval(score, "c_acc"),
-        with_interval(score, "valid_rate"),
-        percent(score["c_acc_strict"]),
-        "n/a" if score["e_cit"] is None else f"{score['e_cit']:.2f}",
-        percent(score["cited_share"]),
-        " ".join([*marks, *(f"[{notes[note]}]" for note in score["caveats"])]),
+        score.system,
+        score.judge,
+        with_interval(*score.with_ends("c_acc")),
+        with_interval(*score.with_ends("valid_rate")),
+        percent(score.c_acc_strict),
+        "n/a" if score.e_cit is None else f"{score.e_cit:.2f}",
+        percent(score.cited_share),
+        " ".join([*score.marks, *(f"[{notes[note]}]" for note in score.caveats)]),
     ]

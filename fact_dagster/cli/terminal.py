@@ -3,9 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 
-from fact_dagster.text.safe import for_terminal, one_line
+from fact_dagster.text.safe import for_json, for_terminal, one_line
+from fact_dagster.work import Observer
 
 _STEERING = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -20,7 +22,9 @@ def tell(message: str) -> None:
 
 def show_json(value: object) -> None:
     is_unicode = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    text = json.dumps(value, indent=2, ensure_ascii=not is_unicode, default=str, allow_nan=False)
+    text = json.dumps(
+        value, indent=2, ensure_ascii=not is_unicode, default=for_json, allow_nan=False
+    )
     print(_STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
@@ -36,3 +40,33 @@ def show_table(
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = (gaps[n] + cell if n in numeric else cell + gaps[n] for n, cell in enumerate(line))
         print("  ".join(cells).rstrip())
+
+
+class TerminalObserver(Observer):
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            tell(message)
+
+    @contextmanager
+    def track(self, label: str, total: int) -> Iterator[Callable[[], None]]:
+        if not sys.stderr.isatty():
+            tell(f"{label}: {total:,}")
+            yield lambda: None
+            return
+        from rich import progress
+        from rich.console import Console
+
+        with progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(elapsed_when_finished=True),
+            console=Console(stderr=True),
+            redirect_stdout=False,
+        ) as bars:
+            task = bars.add_task(one_line(label), total=total)
+            yield lambda: bars.advance(task)

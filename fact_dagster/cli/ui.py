@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from fact_dagster.cli.command import FAILED, Commands, add_command
 from fact_dagster.cli.terminal import tell
 from fact_dagster.errors import InputError
+from fact_dagster.settings import checked_environment
 
 if TYPE_CHECKING:
     from fact_dagster.store.home import Home
@@ -26,6 +27,7 @@ def _ui(args: Namespace) -> int:
     from fact_dagster.defs.instance import dagster_home, open_instance
     from fact_dagster.store.home import Home
 
+    checked_environment()
     home = Home.at(args.home)
     try:
         socket.create_server(("127.0.0.1", args.port)).close()
@@ -52,7 +54,7 @@ def _ui(args: Namespace) -> int:
 def _serving_the_report(home: "Home") -> AbstractContextManager[object]:
     """A browser follows no link from Dagster's pages to a file."""
     from fact_dagster.html_report.address import report_url
-    from fact_dagster.web.report_server import report_server
+    from fact_dagster.html_report.server import report_server
 
     url = report_url(home)
     try:

@@ -2,15 +2,13 @@
 
 import dagster as dg
 
-from fact_dagster.defs.audit_assets import audit_assets
-from fact_dagster.defs.audit_jobs import AUDIT_JOB, import_job, sample_job
+from fact_dagster.defs.assets import html_report, step_asset
+from fact_dagster.defs.audit import AUDIT_JOB, audit_assets, import_job, sample_job
 from fact_dagster.defs.download import download_job
-from fact_dagster.defs.partitions import window_sensor
-from fact_dagster.defs.report_asset import html_report
+from fact_dagster.defs.instance import window_sensor
 from fact_dagster.defs.resources import Caller, resources
-from fact_dagster.defs.step_assets import step_asset
+from fact_dagster.steps.commit import ALL_STEPS
 from fact_dagster.store.home import Home
-from fact_dagster.store.steps import ALL_STEPS
 
 PIPELINE_JOB = "measure_window"
 

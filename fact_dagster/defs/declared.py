@@ -6,10 +6,11 @@ import dagster as dg
 import pandas as pd
 from dagster_pandas import PandasColumn, create_dagster_pandas_dataframe_type
 
-from fact_dagster.store.schema import Column, Table
+from fact_dagster.store.schema import Column, Row, Table
 from fact_dagster.text.safe import for_markdown
 
 _PREVIEW_ROWS = 10
+_DTYPES = {"VARCHAR": "string", "BIGINT": "Int64", "DOUBLE": "Float64", "BOOLEAN": "boolean"}
 
 
 def frame_type(table: Table) -> dg.DagsterType:
@@ -55,13 +56,30 @@ def markdown_table(
     header: Sequence[str], rows: Sequence[Sequence[object]]
 ) -> dg.MetadataValue[str]:
     def line(cells: Sequence[object]) -> str:
-        shown = ("" if pd.isna([cell])[0] else for_markdown(str(cell), 140) for cell in cells)
-        return f"| {' | '.join(shown)} |"
+        shown = (
+            "" if cell is None else round(cell, 3) if isinstance(cell, float) else cell
+            for cell in cells
+        )
+        return f"| {' | '.join(for_markdown(str(cell), 140) for cell in shown)} |"
 
     return dg.MetadataValue.md(
         "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
     )
 
 
-def preview(frame: pd.DataFrame, columns: Sequence[str]) -> dg.MetadataValue[str]:
-    return markdown_table(columns, frame[list(columns)].head(_PREVIEW_ROWS).to_numpy().tolist())
+def preview(rows: Sequence[Row], columns: Sequence[str]) -> dg.MetadataValue[str]:
+    return markdown_table(
+        columns, [[row[name] for name in columns] for row in rows[:_PREVIEW_ROWS]]
+    )
+
+
+def frame_of(table: Table, rows: Sequence[Row]) -> pd.DataFrame:
+    """Without the long texts. The types hold for an empty frame too."""
+    return pd.DataFrame(
+        {
+            column.name: pd.Series(
+                [row.get(column.name) for row in rows], dtype=_DTYPES.get(column.type, "object")
+            )
+            for column in table.light_columns
+        }
+    )

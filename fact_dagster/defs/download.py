@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import dagster as dg
 
-from fact_dagster.defs.partitions import sync_windows
+from fact_dagster.defs.instance import sync_windows
 from fact_dagster.defs.resources import (
     QUIET,
     Caller,
@@ -15,9 +15,8 @@ from fact_dagster.defs.resources import (
     resources,
 )
 from fact_dagster.options import Options
-from fact_dagster.pipeline.downloading import download
+from fact_dagster.steps.reports import REPORTS
 from fact_dagster.store.home import Home
-from fact_dagster.store.steps import READ
 
 DOWNLOAD_JOB = "download_benchmark"
 
@@ -33,17 +32,19 @@ def download_job(
     )
     def get_release(context: dg.OpExecutionContext) -> bool:
         """Gives whether every file could be had."""
+        from fact_dagster.running.download import download  # loads the HTTP client
+
         config = context.op_config
-        reach = Options(offline=config["offline"], allow_host=tuple(config["allow_host"]))
+        access = Options(offline=config["offline"], allow_host=tuple(config["allow_host"]))
         with as_failure():
-            found = download(home, reach, LoggingObserver(context.log, caller.observer))
+            found = download(home, access, LoggingObserver(context.log, caller.observer))
         sync_windows(home, context.instance)
         for addition in found.additions:
-            options = replace(addition.options, offline=reach.offline)
+            options = replace(addition.options, offline=access.offline)
             dg.materialize(
                 steps,
-                # Released verdicts are scored at once. The others wait for the user.
-                selection=None if addition.has_verdicts else [READ.name],
+                # The benchmark's verdicts are scored at once. The others wait for the user.
+                selection=None if addition.has_verdicts else [REPORTS.name],
                 partition_key=addition.window,
                 instance=context.instance,
                 resources=resources(home, caller),
@@ -53,7 +54,7 @@ def download_job(
 
     @dg.job(
         name=DOWNLOAD_JOB,
-        description="Get the benchmark's tasks, released reports and released verdicts.",
+        description="Get the benchmark's tasks, reports and verdicts.",
     )
     def job() -> None:
         get_release()

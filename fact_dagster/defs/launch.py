@@ -8,15 +8,15 @@ import dagster as dg
 
 from fact_dagster.defs.build import PIPELINE_JOB, build_definitions
 from fact_dagster.defs.download import DOWNLOAD_JOB
-from fact_dagster.defs.instance import open_instance
+from fact_dagster.defs.instance import open_instance, quick_history
 from fact_dagster.defs.resources import QUIET, Caller, options_config
 from fact_dagster.errors import FactError
-from fact_dagster.llm import Budget
+from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options
-from fact_dagster.pipeline.intake import Intake
-from fact_dagster.pipeline.observer import Observer
+from fact_dagster.running.intake import Intake
 from fact_dagster.store.home import Home
-from fact_dagster.store.record_tables import CHECK_FAILURES
+from fact_dagster.store.tables import CHECK_FAILURES
+from fact_dagster.work import Observer
 
 
 def launch_job(
@@ -29,7 +29,7 @@ def launch_job(
     """Raises the FactError that stopped the job, if one did."""
     job = build_definitions(home, caller).resolve_job_def(name)
     try:
-        with open_instance(home) as instance:
+        with quick_history(home), open_instance(home) as instance:
             return job.execute_in_process(
                 {**QUIET, **(config or {})}, instance=instance, partition_key=window
             )
@@ -65,13 +65,13 @@ def measure_windows(
             PIPELINE_JOB,
             {"resources": {"options": {"config": config}}},
             window,
-            Caller(observer, intake, budget),
+            Caller(observer, intake, budget, options),
         )
 
 
-def download_benchmark(home: Home, reach: Options, observer: Observer) -> bool:
+def download_benchmark(home: Home, options: Options, observer: Observer) -> bool:
     """Gives whether every file could be had."""
-    config = {"offline": reach.offline, "allow_host": list(reach.allow_host)}
+    config = {"offline": options.offline, "allow_host": list(options.allow_host)}
     result = launch_job(
         home, DOWNLOAD_JOB, {"ops": {"get_release": {"config": config}}}, caller=Caller(observer)
     )

@@ -11,13 +11,14 @@ from typing import Any
 import dagster as dg
 
 from fact_dagster.errors import FactError
-from fact_dagster.llm import Budget
+from fact_dagster.methods import Setup
+from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options
-from fact_dagster.pipeline.intake import Intake, read_intake
-from fact_dagster.pipeline.observer import Observer
-from fact_dagster.pipeline.run import Run, open_run
+from fact_dagster.running.intake import Intake, read_intake
+from fact_dagster.running.run import Run, open_run
 from fact_dagster.store.home import Home
 from fact_dagster.text.safe import one_line
+from fact_dagster.work import Observer
 
 # The history keeps every event; the terminal is left to the caller.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -33,6 +34,7 @@ class Caller:
     observer: Observer = field(default_factory=Observer)
     intake: Intake | None = None  # files that were read already
     budget: Budget | None = None  # shared by the runs of one command
+    options: Options | None = None  # they may hold a function, which run config cannot
 
 
 @contextmanager
@@ -69,22 +71,25 @@ class LoggingObserver(Observer):
 
 
 class RunOpener:
-    """Opens the run when the first asset asks, and keeps its turn until the last has ended."""
+    """Opens the run when the first asset asks, and holds the run lock until the last has ended."""
 
-    def __init__(self, home: Home, options: Options, caller: Caller, stack: ExitStack) -> None:
-        self._home, self._options, self._caller, self._stack = home, options, caller, stack
+    def __init__(
+        self, home: Home, config: dict[str, Any], caller: Caller, stack: ExitStack
+    ) -> None:
+        self._home, self._config, self._caller, self._stack = home, config, caller, stack
         self._run: Run | None = None
 
     def open(self, context: dg.AssetExecutionContext) -> Run:
         if self._run is None:
+            options = self._caller.options or Options(**self._config)
             opening = open_run(
                 self._home,
                 context.partition_key,
                 context.run.run_id,
-                self._options,
-                self._caller.intake or read_intake(self._options),
+                options,
+                self._caller.intake or read_intake(options),
                 LoggingObserver(context.log, self._caller.observer),
-                self._caller.budget or Budget(self._options.max_tokens),
+                self._caller.budget or Budget(options.max_tokens),
             )
             self._run = self._stack.enter_context(opening)
         return self._run
@@ -121,7 +126,7 @@ def _options_resource(home: Home, caller: Caller) -> dg.ResourceDefinition:
             k: tuple(v) if isinstance(v, list) else v for k, v in config.items()
         }
         with ExitStack() as stack:
-            yield RunOpener(home, Options(**chosen), caller, stack)
+            yield RunOpener(home, chosen, caller, stack)
 
     return options
 
@@ -132,6 +137,8 @@ def options_config(options: Options) -> dict[str, Any]:
     for name, value in config.items():
         if name in _PATHS:
             config[name] = str(Path(value).absolute())
+        elif callable(value):
+            config[name] = Setup.of(value).name
         elif isinstance(value, tuple):
             config[name] = [str(Path(v).absolute()) if name == "files" else v for v in value]
     return config

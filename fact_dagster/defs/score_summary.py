@@ -2,24 +2,24 @@
 
 import base64
 from collections.abc import Sequence
+from typing import Any
 
 import dagster as dg
-import pandas as pd
 
 from fact_dagster.defs.declared import markdown_table
 from fact_dagster.html_report.address import report_url
 from fact_dagster.html_report.boards import Board, Entry, arrange
 from fact_dagster.html_report.plot import RATES, is_crowded, lay_out
 from fact_dagster.html_report.rendering import render
-from fact_dagster.pipeline.run import Run
 from fact_dagster.results.scores import read_scores
+from fact_dagster.running.run import Run
 from fact_dagster.text.phrases import with_interval
 from fact_dagster.text.safe import for_markdown
 
 _HEADER = ("system", "judge", "c_acc (95%)", "valid_rate (95%)", "e_cit", "pairs", "notes")
 
 
-def score_summary(run: Run, frame: pd.DataFrame) -> dict[str, object]:
+def score_summary(run: Run) -> dict[str, Any]:
     with run.home.reading() as db:
         scores = read_scores(db, window=run.window.name)
     boards = arrange(map(Entry, scores), [run.window])
@@ -32,19 +32,18 @@ def score_summary(run: Run, frame: pd.DataFrame) -> dict[str, object]:
 
 
 def _table(entries: Sequence[Entry]) -> dg.MetadataValue[str]:
-    caveats = dict.fromkeys(said for entry in entries for said in entry.score["caveats"])
+    caveats = dict.fromkeys(said for entry in entries for said in entry.score.caveats)
     notes = {said: number for number, said in enumerate(caveats, 1)}
     rows = []
     for entry in entries:
         score = entry.score
-        marks = [word for word in ("stale", "incomplete") if score[word]]
         rows.append(
             [
-                *(score["system"], score["judge"]),
-                *(with_interval(score, rate) for rate in RATES),
-                "n/a" if score["e_cit"] is None else f"{score['e_cit']:.2f}",
-                f"{score['pairs']:,}",
-                " ".join([*marks, *(f"[{notes[said]}]" for said in score["caveats"])]),
+                *(score.system, score.judge),
+                *(with_interval(*score.with_ends(rate)) for rate in RATES),
+                "n/a" if score.e_cit is None else f"{score.e_cit:.2f}",
+                f"{score.pairs:,}",
+                " ".join([*score.marks, *(f"[{notes[said]}]" for said in score.caveats)]),
             ]
         )
     below = [for_markdown(f"[{number}] {said}") for said, number in notes.items()]
@@ -57,7 +56,7 @@ def _chart(boards: Sequence[Board]) -> dg.MetadataValue[str]:
     image = render("chart.svg", plots=[lay_out(boards, rate, numbered) for rate in RATES])
     keys = [
         f"Judge {board.judge}: "
-        + ", ".join(f"({entry.number}) {entry.score['system']}" for entry in board.current)
+        + ", ".join(f"({entry.number}) {entry.score.system}" for entry in board.current)
         for board in boards
         if numbered and board.current
     ]

@@ -1,6 +1,7 @@
 """A report as blocks of prose with their citations, which every extractor starts from."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fact_dagster.extract.entries import read_entries
@@ -52,10 +53,11 @@ def _length(text: str) -> int:
     return len("".join(text.split()))
 
 
-def read_document(report: str) -> Document:
+def read_document(report: str, source_keys: Mapping[str, str] = {}) -> Document:
     text, lines = read_lines(report)
     entries = read_entries(text, lines)
     sources, body = find_sources(entries)
+    sources.supply(source_keys)
     # An entry was read without the definitions of reference-style links.
     read = {e.span: e.inline for e in entries if not (sources.definitions and "[" in e.written)}
     lines = join_wrapped(text, body)

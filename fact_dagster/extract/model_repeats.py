@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 
 from fact_dagster.extract.locate import words_of
-from fact_dagster.llm.questions import Question
+from fact_dagster.llm.client import Question
 from fact_dagster.llm.replies import Unusable, id_field, list_schema, read_list
 from fact_dagster.llm.templates import Template, fence
 from fact_dagster.model import Pair

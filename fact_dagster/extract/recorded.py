@@ -1,12 +1,13 @@
-"""The pairs that a release stage file carries."""
+"""The pairs that a stage file carries."""
 
 from dataclasses import replace
 
 from fact_dagster.extract.locate import locate_pairs
-from fact_dagster.model import Estimate, Extraction, Pair, Report
+from fact_dagster.methods import Extractor
+from fact_dagster.model import Extraction, Pair, Report
 
 
-class RecordedExtractor:
+class RecordedExtractor(Extractor):
     """One pair for each recorded one, as it stands: duplicates and empty URLs stay."""
 
     def extract(self, report: Report) -> Extraction:
@@ -15,6 +16,3 @@ class RecordedExtractor:
             return Extraction(failure=recorded.failure if recorded else "it has no recorded pairs")
         found = locate_pairs(report, [Pair(p.statement, p.url, p.url) for p in recorded.pairs])
         return replace(found, unresolved=recorded.unresolved)
-
-    def estimate(self, report: Report) -> Estimate:
-        return Estimate()

@@ -12,7 +12,8 @@ from fact_dagster.extract.inline import Mark
 from fact_dagster.extract.prose import Anchor
 from fact_dagster.extract.sources import Sources
 from fact_dagster.extract.statements import Statement
-from fact_dagster.model import Annotation, Estimate, Extraction, Pair, Report, Span, Unresolved
+from fact_dagster.methods import Extractor
+from fact_dagster.model import Annotation, Extraction, Pair, Report, Span, Unresolved
 from fact_dagster.urls import canonical_url
 
 _LATER_TOKENS = re.compile(r"(?<=\d)turn.*")
@@ -33,12 +34,9 @@ _ONLY_LISTED = (
 )
 
 
-class RulesExtractor:
+class RulesExtractor(Extractor):
     def extract(self, report: Report) -> Extraction:
-        return extract_from(read_document(report.text), report.annotations)
-
-    def estimate(self, report: Report) -> Estimate:
-        return Estimate()
+        return extract_from(read_document(report.text, report.source_keys), report.annotations)
 
 
 @dataclass(slots=True)

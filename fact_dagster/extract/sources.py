@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby, takewhile
 from typing import TypeVar
 
 from fact_dagster.extract.entries import Entry
+from fact_dagster.extract.labels import normal_label
 from fact_dagster.extract.lines import Line
 from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words
 
@@ -50,6 +51,12 @@ class Sources:
         if not self.renumbered:
             return self.by_label.get(label)
         return self.lists[min(bisect_left(self.starts, at), len(self.lists) - 1)].get(label)
+
+    def supply(self, keys: Mapping[str, str]) -> None:
+        """Give a source to each label for which the report's own lists have no URL."""
+        for written, key in keys.items():
+            label = normal_label(written)
+            self.by_label[label] = self.by_label.get(label) or self.linked.get(label) or key
 
     def add(self, entries: list[Entry]) -> None:
         listed: dict[str, str | None] = {}

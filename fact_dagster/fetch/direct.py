@@ -7,16 +7,17 @@ from datetime import date
 
 import httpx
 
+from fact_dagster import settings
 from fact_dagster.fetch.classify import Finding
 from fact_dagster.fetch.document import Document, read_document
-from fact_dagster.fetch.pages import PageRules, finding_of, finish
+from fact_dagster.fetch.live import LiveFetcher, finding_of, finish
 from fact_dagster.model import Page
-from fact_dagster.net import redirects, settings
-from fact_dagster.net.addresses import host_name, port_number
 from fact_dagster.net.exchange import ExchangeError, Request, Response, check_address, exchange
-from fact_dagster.net.limiter import Limiter
+from fact_dagster.net.limits import Limiter
+from fact_dagster.net.messages import MOST_REDIRECTS, redirect_target, redirect_url
 from fact_dagster.net.network import Network
-from fact_dagster.net.retry import Backoff, retry_after
+from fact_dagster.net.retry import Setback, retry, retry_after
+from fact_dagster.urls import host_name, port_number
 
 _TRIES = 3
 _TRIES_WITHOUT_ANSWER = 2
@@ -38,6 +39,13 @@ class _Visit:
     def here(self) -> str:
         return self.hops[-1] if self.hops else self.url
 
+    def spend(self, seconds: float) -> bool:
+        """Take time for a wait, if there is that much left."""
+        if seconds >= self.seconds_left:
+            return False
+        self.seconds_left -= seconds
+        return True
+
     def headers(self) -> dict[str, str]:
         headers = {"Accept": _ACCEPT}
         if self.cookies:
@@ -53,19 +61,17 @@ class _Visit:
             with suppress(ValueError):
                 request = httpx.Request("GET", self.here)
                 self.cookies.extract_cookies(httpx.Response(200, headers=sent, request=request))
-        self.hops.append(redirects.join(self.here, reference))
+        self.hops.append(redirect_url(self.here, reference))
 
 
-class DirectFetcher:
+class DirectFetcher(LiveFetcher):
     def __init__(self, network: Network) -> None:
-        self._network = network
-        self._rules = PageRules(network)
-        self._backoff = Backoff.from_env(network.env)
-        self._host_limit = settings.count(network.env, "FACT_HOST_LIMIT", 6)
+        super().__init__(network)
+        self._host_limit = settings.HOST_LIMIT.read(network.env)
         self._limiters: dict[tuple[str, int | None], Limiter] = {}
 
     def fetch(self, url: str, as_of: date | None) -> Page:
-        visit = _Visit(url, seconds_left=2 * self._rules.timeout)
+        visit = _Visit(url, seconds_left=2 * self.timeout)
         document = self._follow(visit)
         response = visit.response
         unanswered = document.finding.status == "unreachable" and not visit.answered
@@ -84,8 +90,8 @@ class DirectFetcher:
         )
 
     def _follow(self, visit: _Visit) -> Document:
-        while len(visit.hops) <= redirects.MOST_REDIRECTS:
-            if objection := self._rules.objection(visit.here):
+        while len(visit.hops) <= MOST_REDIRECTS:
+            if objection := self.objection(visit.here):
                 return Document(objection)
             document = self._get(visit)
             if not (document.refresh and visit.response):
@@ -98,41 +104,38 @@ class DirectFetcher:
 
     def _get(self, visit: _Visit) -> Document:
         """One address, retried. An HTTP redirect comes back as a document's `refresh` does."""
-        failures = 0
-        while True:
-            failures += 1
-            wait = self._backoff.delay(failures)
+        failed: list[Document] = []
+
+        def attempt(backoff: float) -> Document:
             try:
-                response = self._exchange(visit, wait)
+                response = self._exchange(visit, backoff)
             except ExchangeError as error:
                 visit.answered |= error.answered
-                document = Document(finding_of(error))
-                if not error.transient or failures >= (
-                    _TRIES if error.answered else _TRIES_WITHOUT_ANSWER
-                ):
-                    return document
-            else:
-                if target := redirects.location(response):
-                    return Document(Finding("unreachable", "a redirect"), refresh=target)
-                document = self._network.offload(read_document, response)
-                passing = document.finding.status == "unreachable" and response.status >= 400
-                if not passing or failures >= _TRIES:
-                    return document
-                wait = retry_after(response.headers) or wait
-            if wait >= visit.seconds_left:
-                return document
-            visit.seconds_left -= wait
-            self._network.pause(wait)
+                failed.append(Document(finding_of(error)))
+                tries = _TRIES if error.answered else _TRIES_WITHOUT_ANSWER
+                raise Setback(error.reason, tries if error.transient else 1) from None
+            if target := redirect_target(response):
+                return Document(Finding("unreachable", "a redirect"), refresh=target)
+            document = self._network.offload(read_document, response)
+            if document.finding.status == "unreachable" and response.status >= 400:
+                failed.append(document)
+                raise Setback(document.finding.reason, _TRIES, retry_after(response.headers))
+            return document
+
+        try:
+            return retry(self._network, attempt, lambda _, wait: visit.spend(wait))
+        except Setback:
+            return failed[-1]
 
     def _exchange(self, visit: _Visit, backoff: float) -> Response:
         visit.response = None
         if visit.seconds_left <= 0:
-            raise ExchangeError("timeout", f"timed out after {2 * self._rules.timeout:g} s in all")
+            raise ExchangeError("timeout", f"timed out after {2 * self.timeout:g} s in all")
         request = Request(
             visit.here,
             headers=visit.headers(),
-            timeout=min(self._rules.timeout, visit.seconds_left),
-            max_bytes=self._rules.max_bytes,
+            timeout=min(self.timeout, visit.seconds_left),
+            max_bytes=self.max_bytes,
             guarded=True,
         )
         with self._limiter(visit.here).slot() as slot:

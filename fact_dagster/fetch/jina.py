@@ -5,17 +5,23 @@ import re
 from datetime import date
 from typing import Any
 
+from fact_dagster import settings
 from fact_dagster.errors import ServiceError
 from fact_dagster.fetch.classify import Finding
-from fact_dagster.fetch.pages import PageRules, finding_of, finish
-from fact_dagster.fetch.reader_warnings import classify_read, target_status
-from fact_dagster.fetch.service import Service, Setback, Unavailable, common_setback
+from fact_dagster.fetch.live import LiveFetcher, finding_of, finish
+from fact_dagster.fetch.recorded import classify_read, target_status
+from fact_dagster.fetch.service import (
+    TRIES,
+    TRIES_WHEN_THROTTLED,
+    Service,
+    Unavailable,
+    common_setback,
+)
 from fact_dagster.model import Page, PageStatus
-from fact_dagster.net import settings
 from fact_dagster.net.exchange import ExchangeError, Request, Response
-from fact_dagster.net.limiter import Limiter
+from fact_dagster.net.limits import Limiter
 from fact_dagster.net.network import Network
-from fact_dagster.net.retry import retry_after
+from fact_dagster.net.retry import Setback, retry_after
 from fact_dagster.text.safe import one_line
 
 _KEYLESS_RATE = 20
@@ -37,33 +43,37 @@ _KEYLESS_BLOCKS = (
 _PAGE_DEFEATS_READER = (50304, 50305)
 
 
-class JinaFetcher:
+class JinaFetcher(LiveFetcher):
+    paid = True
+
     def __init__(self, network: Network) -> None:
         env = network.env
-        self._rules = PageRules(network)
+        super().__init__(network)
         self._key = settings.secret(env, "JINA_API_KEY")
         self._url = settings.base_url(env, "JINA_BASE_URL", "https://r.jina.ai") + "/"
-        rate = settings.count(env, "FACT_JINA_RATE", _KEYED_RATE if self._key else _KEYLESS_RATE)
+        rate = settings.JINA_RATE.read(env)
+        if rate is None:
+            rate = _KEYED_RATE if self._key else _KEYLESS_RATE
         self._service = Service("Jina Reader", network, Limiter(network, per_minute=rate), _setback)
         self._headers = {
             "Accept": "application/json",
             "X-Base": "final",
             "X-Retain-Images": "none",
-            "X-Timeout": str(min(math.ceil(self._rules.timeout), 180)),
+            "X-Timeout": str(min(math.ceil(self.timeout), 180)),
         }
         if self._key:
             self._headers["Authorization"] = f"Bearer {self._key}"
 
     def fetch(self, url: str, as_of: date | None) -> Page:
-        if objection := self._rules.objection(url):
+        if objection := self.objection(url):
             return finish(Page(url, "jina", *objection))
         request = Request(
             self._url,
             "POST",
             self._headers,
             json={"url": url},
-            timeout=2 * self._rules.timeout,  # Reader must give up on a slow page before we do
-            max_bytes=self._rules.max_bytes,
+            timeout=2 * self.timeout,  # Reader must give up on a slow page before we do
+            max_bytes=self.max_bytes,
         )
         try:
             response = self._service.call(request)
@@ -126,11 +136,13 @@ def _setback(response: Response) -> Setback | None:
     if response.status == 429 or code == 429:
         asked = envelope.get("retryAfter")
         wait = asked if isinstance(asked, int | float) and asked > 0 else None
-        return Setback("HTTP 429", True, retry_after(response.headers) or wait)
+        return Setback(
+            "HTTP 429", TRIES_WHEN_THROTTLED, retry_after(response.headers) or wait, throttled=True
+        )
     if envelope.get("status") in _PAGE_DEFEATS_READER:
-        return Setback("HTTP 503", page_may_be_at_fault=True)
+        return Setback("HTTP 503", TRIES, blames_server=False)
     if isinstance(code, int) and code >= 500 and response.status == 200:
-        return Setback(f"error {code}")
+        return Setback(f"error {code}", TRIES)
     return common_setback(response)
 
 

@@ -1,11 +1,14 @@
-"""Give a status to page text that was fetched earlier, or by someone else."""
+"""Give a status to page text that was read earlier or elsewhere, as by Jina Reader."""
 
 import re
+from collections.abc import Iterable, Mapping
+from datetime import date
 
-from fact_dagster.fetch.classify import Finding, classify
-from fact_dagster.fetch.reader_warnings import classify_read, target_status
+from fact_dagster.fetch.classify import Finding, classify, classify_reply, has_prose
+from fact_dagster.methods import RECORDED, Fetcher
 from fact_dagster.model import PAGE_STATUSES, Page
 from fact_dagster.text.safe import one_line
+from fact_dagster.urls import canonical_url
 
 _FAILED = "scrape failed:"
 _READER_HEADER = re.compile(
@@ -31,9 +34,53 @@ def recorded_page(url: str, text: str) -> Page:
 
 
 def _failure(message: str) -> Finding:
-    """Our own exports name the status. The release's scripts give only an exception's text."""
+    """Our own exports name the status. The benchmark's scripts give only an exception's text."""
     name, _, reason = message.partition(":")
     for status in PAGE_STATUSES:
         if status == name and status != "ok":
             return Finding(status, one_line(reason, 500))
     return Finding("unreachable", f"the recorded scrape failed: {one_line(message, 200)}")
+
+
+_TARGET_ERROR = re.compile(r"Target URL returned error (\d{3})")
+_UNRENDERED = re.compile("not yet fully loaded|iframe|shadow DOM")
+
+
+def target_status(warning: str) -> int | None:
+    match = _TARGET_ERROR.search(warning)
+    return int(match[1]) if match else None
+
+
+def classify_read(title: str, content: str, warning: str) -> Finding:
+    text = f"{title}\n\n{content}"
+    if status := target_status(warning):
+        return classify_reply(status, text)
+    finding = classify(text)
+    if finding.status != "ok":
+        return finding
+    # Reader only guesses at these, on any short page.
+    if "requiring CAPTCHA" in warning and not has_prose(content, 100):
+        return Finding("blocked", "a bot wall: Jina Reader met a CAPTCHA")
+    if _UNRENDERED.search(warning) and not has_prose(content, 25):
+        return Finding("unreadable", "Jina Reader could not render the page's content")
+    body = classify(content)
+    return body if body.status == "unreadable" else finding
+
+
+class RecordedFetcher(Fetcher):
+    """The chain looks among the pages that came with a report. This answers for those it lacks."""
+
+    def fetch(self, url: str, as_of: date | None) -> Page:
+        reason = "no recorded page for this URL; --fetcher recorded,direct would fetch it"
+        return Page(url, RECORDED, "not_fetched", reason)
+
+
+def by_spelling(pages: Mapping[str, str]) -> dict[str, str]:
+    """What is supplied for each URL, also under the URL's usual spelling."""
+    return {canonical_url(url): value for url, value in pages.items()} | dict(pages)
+
+
+def supplied_for(url: str, page_sets: Iterable[Mapping[str, str]]) -> str | None:
+    """From the first set that has it. Each set is as `by_spelling` gives it."""
+    spellings = (url, canonical_url(url))
+    return next((pages[each] for pages in page_sets for each in spellings if each in pages), None)

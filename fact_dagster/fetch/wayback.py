@@ -6,18 +6,18 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from fact_dagster import settings
 from fact_dagster.fetch.document import read_document
-from fact_dagster.fetch.pages import PageRules, finding_of, finish
-from fact_dagster.fetch.service import Service, Setback, Unavailable, common_setback
+from fact_dagster.fetch.live import LiveFetcher, finding_of, finish
+from fact_dagster.fetch.service import LONGEST_WAIT, Service, Unavailable, common_setback
 from fact_dagster.model import Page
-from fact_dagster.net import redirects, settings
 from fact_dagster.net.exchange import ExchangeError, Request, Response
-from fact_dagster.net.limiter import Limiter
+from fact_dagster.net.limits import Limiter
+from fact_dagster.net.messages import MOST_REDIRECTS, redirect_target, redirect_url
 from fact_dagster.net.network import Network
-from fact_dagster.net.retry import Backoff, http_date
+from fact_dagster.net.retry import Setback, http_date
 
 # The Archive asks for 80% of its limits: 30 index searches and 600 pages a minute.
-_SEARCH_RATE = 24
 _PAGES_A_SEARCH = 20
 _PAUSE_BACKOFFS = 60  # after a 429 that names no wait
 _FAR_DAYS = 90
@@ -35,21 +35,22 @@ class _Excluded(Exception):
     pass
 
 
-class WaybackFetcher:
+class WaybackFetcher(LiveFetcher):
+    is_archive = True
+
     def __init__(self, network: Network) -> None:
         env = network.env
-        self._network = network
-        self._rules = PageRules(network)
+        super().__init__(network)
         self._api = settings.base_url(env, "WAYBACK_BASE_URL", "https://archive.org")
         self._web = settings.base_url(env, "WAYBACK_BASE_URL", "https://web.archive.org")
-        self._pause = _PAUSE_BACKOFFS * Backoff.from_env(env).first
-        rate = settings.count(env, "FACT_WAYBACK_RATE", _SEARCH_RATE)
+        self._pause = _PAUSE_BACKOFFS * settings.BACKOFF.read(env)
+        rate = settings.WAYBACK_RATE.read(env)
         self._searches = Limiter(network, per_minute=rate, in_flight=2 if rate else 0)
         calls = Limiter(network, per_minute=rate * _PAGES_A_SEARCH, in_flight=8 if rate else 0)
         self._service = Service("the Wayback Machine", network, calls, self._setback)
 
     def fetch(self, url: str, as_of: date | None) -> Page:
-        if objection := self._rules.objection(url):
+        if objection := self.objection(url):
             return finish(Page(url, "wayback", *objection))
         moment = datetime.combine(as_of, time(12), UTC) if as_of else None
         page = Page(url, "wayback", "dead", "the Wayback Machine never saw this URL")
@@ -110,9 +111,9 @@ class WaybackFetcher:
 
     def _replay(self, page: Page, capture: _Capture, moment: datetime | None) -> Page:
         hops: list[str] = []
-        for _ in range(redirects.MOST_REDIRECTS + 1):
+        for _ in range(MOST_REDIRECTS + 1):
             response = self._get(f"{self._web}/web/{capture.stamp}id_/{capture.url}")
-            target = redirects.location(response)
+            target = redirect_target(response)
             if target is None:
                 captured = http_date(response.headers.get("Memento-Datetime", ""))
                 if captured is None and hops and response.status == 404:
@@ -141,7 +142,7 @@ class WaybackFetcher:
             following = (
                 _Capture(replay[1], replay[2])
                 if replay
-                else _Capture(capture.stamp, redirects.join(capture.url, target))
+                else _Capture(capture.stamp, redirect_url(capture.url, target))
             )
             if following.url != capture.url:
                 hops.append(following.url)
@@ -149,7 +150,7 @@ class WaybackFetcher:
         return replace(page, status="unreachable", reason="too many redirects in the archive")
 
     def _get(self, url: str, also_within: Limiter | None = None) -> Response:
-        request = Request(url, timeout=2 * self._rules.timeout, max_bytes=self._rules.max_bytes)
+        request = Request(url, timeout=2 * self.timeout, max_bytes=self.max_bytes)
         response = self._service.call(request, also_within)
         if _is_exclusion(response):
             raise _Excluded
@@ -161,7 +162,7 @@ class WaybackFetcher:
             return None
         setback = common_setback(response)
         if setback and setback.throttled and not setback.wait:
-            return setback._replace(wait=min(self._pause, 120))
+            setback.wait = min(self._pause, LONGEST_WAIT)
         return setback
 
 

@@ -2,23 +2,16 @@
 
 from urllib.parse import urlencode
 
-from fact_dagster.environment import environment
-from fact_dagster.errors import InputError
 from fact_dagster.hashing import digest
+from fact_dagster.settings import REPORT_PORT, environment
 from fact_dagster.store.home import Home
 
-PORT_VARIABLE = "FACT_REPORT_PORT"
 # Above the ports that browsers refuse, and below those that systems hand out by themselves.
 _PORTS = range(20000, 32000)
 
 
 def report_port(home: Home) -> int:
-    given = environment().get(PORT_VARIABLE, "").strip()
-    if not given:
-        return _PORTS[int(home_id(home), 16) % len(_PORTS)]
-    if not (given.isascii() and given.isdecimal() and 0 < int(given[:6]) < 65536):
-        raise InputError(f"{PORT_VARIABLE} is '{given}'; it must be a port from 1 to 65535")
-    return int(given)
+    return REPORT_PORT.read(environment()) or _PORTS[int(home_id(home), 16) % len(_PORTS)]
 
 
 def home_id(home: Home) -> str:

@@ -7,8 +7,8 @@ from itertools import combinations, pairwise
 
 from fact_dagster.html_report.breakdowns import Breakdown
 from fact_dagster.reference import Window
-from fact_dagster.results.caveats import windows_apart
-from fact_dagster.store.schema import Row
+from fact_dagster.score.caveats import windows_apart
+from fact_dagster.score.score import Score
 from fact_dagster.text.phrases import same_prompt
 
 
@@ -16,7 +16,7 @@ from fact_dagster.text.phrases import same_prompt
 class Entry:
     """One score. A stale one has no outcomes, breakdown or prompts."""
 
-    score: Row
+    score: Score
     outcomes: Counter[str] = field(default_factory=Counter)
     breakdown: Breakdown = field(default_factory=dict)
     prompts: dict[str, str | None] = field(default_factory=dict)  # by task id
@@ -31,11 +31,11 @@ class Board:
 
     @property
     def current(self) -> list[Entry]:
-        return [entry for entry in self.entries if not entry.score["stale"]]
+        return [entry for entry in self.entries if not entry.score.stale]
 
     @property
     def shared_caveats(self) -> list[str]:
-        return said_of_all([entry.score["caveats"] for entry in self.entries])
+        return said_of_all([entry.score.caveats for entry in self.entries])
 
     @property
     def tasks_differ(self) -> bool:
@@ -47,7 +47,7 @@ class Board:
     @property
     def methods(self) -> list[tuple[str, str]]:
         scores = (entry.score for entry in self.entries)
-        return list(dict.fromkeys((score["extractor"], score["fetcher"]) for score in scores))
+        return list(dict.fromkeys((score.extractor, score.fetcher) for score in scores))
 
 
 def said_of_all(caveats: Sequence[Sequence[str]]) -> list[str]:
@@ -61,7 +61,7 @@ def arrange(entries: Iterable[Entry], windows: Sequence[Window]) -> list[Board]:
     named = {window.name: window for window in windows}
     boards: dict[tuple[int, str], Board] = {}
     for entry in sorted(entries, key=_rank):
-        window, judge = named[entry.score["window"]], entry.score["judge"]
+        window, judge = named[entry.score.window], entry.score.judge
         board = boards.setdefault((windows.index(window), judge), Board(window, judge, []))
         board.entries.append(entry)
     arranged = [boards[key] for key in sorted(boards)]
@@ -81,4 +81,4 @@ def caveats_across(boards: Sequence[Board]) -> list[str]:
 
 def _rank(entry: Entry) -> tuple[bool, bool, float, str]:
     score = entry.score
-    return score["stale"], score["c_acc"] is None, -(score["c_acc"] or 0), score["system"]
+    return score.stale, score.c_acc is None, -(score.c_acc or 0), score.system

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fact_dagster.results.lineage import Lineage
 from fact_dagster.score import rates
+from fact_dagster.score.lineage import Lineage, TracedPair
 from fact_dagster.score.rates import Tally
 from fact_dagster.store.schema import Row
 from fact_dagster.urls import host_of
@@ -29,8 +29,8 @@ class Part:
 Breakdown = dict[str, dict[str, Part]]
 
 
-def domain_of(pair: Row) -> str:
-    return _domain(pair["url"])
+def domain_of(pair: TracedPair) -> str:
+    return _domain(pair.url)
 
 
 @lru_cache(maxsize=4096)
@@ -43,13 +43,13 @@ def break_down(lineage: Lineage) -> Breakdown:
     for dimension in ("language", "topic"):
         groups = defaultdict(list)
         for task in lineage.tasks:
-            counts = {name: task[name] for name in (*_VERDICTS, "unresolved")}
-            tally = Tally(**counts, unextracted=task["failure"] is not None)
-            groups[task[dimension] or ""].append(tally)
+            counts = {name: getattr(task, name) for name in (*_VERDICTS, "unresolved")}
+            tally = Tally(**counts, unextracted=task.failure is not None)
+            groups[getattr(task, dimension) or ""].append(tally)
         parts[dimension] = {value: _part(tasks, of_tasks=True) for value, tasks in groups.items()}
     verdicts: defaultdict[str, Row] = defaultdict(lambda: dict.fromkeys(_VERDICTS, 0))
     for pair in lineage.pairs:
-        verdicts[domain_of(pair)][pair["verdict"] or "pending"] += 1
+        verdicts[domain_of(pair)][pair.verdict or "pending"] += 1
     parts["domain"] = {
         domain: _part([Tally(**own)], of_tasks=False) for domain, own in verdicts.items()
     }

@@ -1,12 +1,12 @@
 """Where a judge quoted nothing, the passage of the page that shares most with the statement."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from fact_dagster.score.lineage import Lineage
 from fact_dagster.store.home import Home
-from fact_dagster.store.pages import stream_texts
-from fact_dagster.store.record_tables import PAGE_TEXTS
-from fact_dagster.store.schema import Row
+from fact_dagster.store.page_texts import stream_texts
+from fact_dagster.store.tables import PAGE_TEXTS
 from fact_dagster.text.page_index import PageIndex, held_weight, rarity, widened
 from fact_dagster.text.words import digit_terms, distinct_terms
 
@@ -19,27 +19,37 @@ _ENOUGH = 200
 Passages = dict[tuple[str, str], str]
 
 
-def closest_passages(home: Home, pairs: Iterable[Row]) -> Passages:
-    """The pages of unsupported pairs are searched first, until `CHARS_A_SYSTEM` are spent."""
+def closest_passages(lineages: Iterable[Lineage], pages: Home | Mapping[str, str]) -> Passages:
+    """`pages` holds the texts by id.
+
+    The pages of unsupported pairs are searched first, until `CHARS_A_SYSTEM` are spent.
+    """
     statements = defaultdict(set)
-    for pair in sorted(pairs, key=lambda pair: pair["verdict"] != "unsupported"):
-        if pair["verdict"] and pair["page_status"] == "ok" and not pair["evidence"]:
-            statements[pair["text_id"]].add(pair["statement"])
+    pairs = (pair for lineage in lineages for pair in lineage.pairs)
+    for pair in sorted(pairs, key=lambda pair: pair.verdict != "unsupported"):
+        if pair.verdict and pair.page_status == "ok" and pair.text_id and not pair.evidence:
+            statements[pair.text_id].add(pair.statement)
     if not statements:
         return {}
-    with home.reading() as db:
-        sizes = db.select(PAGE_TEXTS, ["text_id", "chars"], text_id=list(statements))
-    chars = {row["text_id"]: row["chars"] for row in sizes}
-    searched, left = [], CHARS_A_SYSTEM
-    for text_id in statements:
-        if chars[text_id] <= left:
-            searched.append(text_id)
-            left -= chars[text_id]
     passages: Passages = {}
-    for text_id, text in stream_texts(home, searched):  # a text never changes
+    for text_id, text in _within_limit(list(statements), pages):
         index = PageIndex(text)
         passages |= {(text_id, one): _closest(one, index) for one in statements[text_id]}
     return passages
+
+
+def _within_limit(
+    text_ids: list[str], pages: Home | Mapping[str, str]
+) -> Iterable[tuple[str, str]]:
+    if not isinstance(pages, Home):  # those of a single report
+        return ((text_id, pages[text_id]) for text_id in text_ids)
+    chars = {row["text_id"]: row["chars"] for row in pages.light_rows(PAGE_TEXTS, text_id=text_ids)}
+    searched, left = [], CHARS_A_SYSTEM
+    for text_id in text_ids:
+        if chars[text_id] <= left:
+            searched.append(text_id)
+            left -= chars[text_id]
+    return stream_texts(pages, searched)  # a text never changes
 
 
 def _closest(statement: str, index: PageIndex) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fact_dagster.store.schema import Row
+from fact_dagster.score.lineage import TracedPair
 
 
 class Outcome(NamedTuple):
@@ -28,10 +28,10 @@ OUTCOMES = (
 _KEYS = {outcome.key for outcome in OUTCOMES}
 
 
-def outcome_of(pair: Row) -> str:
+def outcome_of(pair: TracedPair) -> str:
     """The lineage's outcome, with the rarer kinds of unusable page as one."""
-    return str(pair["outcome"]) if pair["outcome"] in _KEYS else "unusable"
+    return pair.outcome if pair.outcome in _KEYS else "unusable"
 
 
-def count_outcomes(pairs: Iterable[Row]) -> Counter[str]:
+def count_outcomes(pairs: Iterable[TracedPair]) -> Counter[str]:
     return Counter(map(outcome_of, pairs))

@@ -3,22 +3,25 @@
 import base64
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
+from fact_dagster.files.writing import replacing
 from fact_dagster.html_report import rendering
-from fact_dagster.html_report.audit import audit_of
 from fact_dagster.html_report.block import packed_block
 from fact_dagster.html_report.boards import Entry, arrange, caveats_across, said_of_all
 from fact_dagster.html_report.breakdowns import MOST_DOMAINS, break_down, values_by_use
+from fact_dagster.html_report.closest import closest_passages
 from fact_dagster.html_report.outcomes import OUTCOMES, count_outcomes
 from fact_dagster.html_report.plot import RATES, is_crowded, lay_out
-from fact_dagster.html_report.systems import SystemKey, SystemRows, read_system
-from fact_dagster.reference import DATA
+from fact_dagster.html_report.systems import SystemKey, SystemRows, audit_of, read_system
+from fact_dagster.reference import DATA, built_in_windows
 from fact_dagster.results import paper
-from fact_dagster.results.output import replacing
+from fact_dagster.results.lineage import read_prompts_of
+from fact_dagster.score.lineage import Lineage
 from fact_dagster.store.home import Home
 from fact_dagster.store.schema import Row
 from fact_dagster.store.windows import all_windows
@@ -37,28 +40,44 @@ class _Overview:
     last_report: str | None = None  # its address within the page
 
     def add(self, rows: SystemRows) -> None:
-        self.entries += [Entry(score) for score in rows.scores if score["stale"]]
+        self.entries += [Entry(score) for score in rows.scores if score.stale]
         for lineage in rows.lineages:
-            prompts = {task["task_id"]: task["prompt"] for task in lineage.tasks}
+            prompts = {task.task_id: task.prompt for task in lineage.tasks}
             outcomes = count_outcomes(lineage.pairs)
             self.entries.append(Entry(lineage.score, outcomes, break_down(lineage), prompts))
-            if any(Path(task["file"]).is_relative_to(DATA) for task in lineage.tasks):
-                lineage.score["caveats"].insert(0, _MADE_UP)
-            if lineage.score["judge"] == rows.judge:
-                task_id = lineage.tasks[-1]["task_id"]
+            if any(Path(task.file).is_relative_to(DATA) for task in lineage.tasks):
+                lineage.score.caveats.insert(0, _MADE_UP)
+            if lineage.score.judge == rows.judge:
+                task_id = lineage.tasks[-1].task_id
                 self.last_report = rendering.link_to(lineage.score, task=task_id)
-        self.systems.append({**rows.key._asdict(), "stamp": rows.stamp, "scores": rows.scores})
+        self.systems.append(
+            {**rows.key._asdict(), "stamp": rows.stamp, "scores": list(map(vars, rows.scores))}
+        )
 
 
 def write_page(home: Home, keys: Iterable[SystemKey], file: Path, title: str = TITLE) -> None:
     """Holds one system in memory at a time, and the store's lock only while it reads one."""
+    _write(file, (read_system(home, key, with_texts=True) for key in keys), home, title)
+
+
+def write_check_page(lineage: Lineage, report: str, pages: Mapping[str, str], file: Path) -> None:
+    """For one report that no home holds. `pages` has the texts by id."""
+    score, texts = lineage.score, {lineage.tasks[0].task_id: report}
+    rows = SystemRows(SystemKey(**score.scope), "", score.judge, [score], [lineage], texts)
+    _write(file, [rows], pages, TITLE)
+
+
+def _write(
+    file: Path, systems: Iterable[SystemRows], source: Home | Mapping[str, str], title: str
+) -> None:
     overview = _Overview()
     with replacing(file) as part, part.open("wb") as out, tempfile.TemporaryFile() as blocks:
-        for number, key in enumerate(keys):
-            rows = read_system(home, key, with_texts=True)
+        for number, rows in enumerate(systems):
             overview.add(rows)
+            block = packed_block(rows, closest_passages(rows.lineages, source))
             blocks.write(f'<script type="text/plain" id="block-{number}">'.encode())
-            blocks.write(base64.b64encode(packed_block(home, rows)) + b"</script>\n")
+            blocks.write(base64.b64encode(block) + b"</script>\n")
+        home = source if isinstance(source, Home) else None
         out.write(_opening(home, overview, title, served=False).encode())
         blocks.seek(0)
         shutil.copyfileobj(blocks, out)
@@ -72,14 +91,25 @@ def served_page(home: Home, keys: Iterable[SystemKey], title: str = TITLE) -> by
     return (_opening(home, overview, title, served=True) + _END).encode()
 
 
-def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
+def _opening(home: Home | None, overview: _Overview, title: str, served: bool) -> str:
     scores = [entry.score for entry in overview.entries]
-    with home.reading() as db:
-        boards = arrange(overview.entries, all_windows(db))
-        beside_paper = paper.beside_paper(db, scores)
-        audit = audit_of(db, [SystemKey(s["window"], s["system"]) for s in overview.systems])
+    if home:
+        with home.reading() as db:
+            windows = all_windows(db)
+            beside_paper = paper.beside_paper(scores, partial(read_prompts_of, db), windows)
+            audit = audit_of(db, [SystemKey(s["window"], s["system"]) for s in overview.systems])
+    else:
+        windows, audit = list(built_in_windows()), None
+        beside_paper = paper.beside_paper(scores, lambda _: overview.entries[0].prompts, windows)
+    boards = arrange(overview.entries, windows)
     numbered = is_crowded(boards)
-    totals = _totals(overview.systems)
+    # A system that has several judges counts once.
+    once = {(s.window, s.system): s for s in scores if not s.stale}.values()
+    totals = {
+        "system": len(once),
+        "report": sum(s.tasks for s in once),
+        "pair": sum(s.pairs for s in once),
+    }
     is_one_report = len(overview.systems) == totals["report"] == 1
     return rendering.render(
         "page.html",
@@ -92,7 +122,7 @@ def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
         plots=[lay_out(boards, rate, numbered) for rate in RATES],
         numbered=numbered,
         said_of_all=said_of_all,
-        shared_of=lambda some: said_of_all([s["differences"] + s["caveats"] for s in some]),
+        shared_of=lambda some: said_of_all([s.differences + s.caveats for s in some]),
         values_by_use=values_by_use,
         most_domains=MOST_DOMAINS,
         audit=audit,
@@ -107,14 +137,3 @@ def _opening(home: Home, overview: _Overview, title: str, served: bool) -> str:
         style=rendering.style(),
         script=rendering.script(),
     )
-
-
-def _totals(systems: Sequence[Row]) -> dict[str, int]:
-    """Of the current scores; a system that has several judges counts once."""
-    current = [[score for score in system["scores"] if not score["stale"]] for system in systems]
-    once = [scores[0] for scores in current if scores]
-    return {
-        "system": len(once),
-        "report": sum(score["tasks"] for score in once),
-        "pair": sum(score["pairs"] for score in once),
-    }

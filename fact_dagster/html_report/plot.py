@@ -66,12 +66,12 @@ def lay_out(boards: Sequence[Board], rate: str, numbered: bool) -> Plot:
     A mark bears its system's name, or if `numbered` its number in the leaderboard.
     """
     shown = [
-        (series, entry)
+        (series, entry, value, entry.score.e_cit)
         for series, board in enumerate(boards)
         for entry in board.current
-        if entry.score[rate] is not None and entry.score["e_cit"] is not None
+        if (value := getattr(entry.score, rate)) is not None and entry.score.e_cit is not None
     ]
-    ticks = _ticks(max((entry.score["e_cit"] for _, entry in shown), default=0))
+    ticks = _ticks(max((e_cit for *_, e_cit in shown), default=0))
 
     def x_of(e_cit: float) -> float:
         return round(_FRAME.left + (_FRAME.right - _FRAME.left) * e_cit / ticks[-1], 1)
@@ -80,15 +80,13 @@ def lay_out(boards: Sequence[Board], rate: str, numbered: bool) -> Plot:
         return round(_FRAME.bottom - (_FRAME.bottom - _FRAME.top) * share, 1)
 
     points = []
-    for series, entry in shown:
+    for series, entry, value, e_cit in shown:
         score = entry.score
-        low, high = score[f"{rate}_low"], score[f"{rate}_high"]
-        label = str(entry.number) if numbered else one_line(score["system"], 24)
-        interval = None if low is None else (y_of(low), y_of(high))
-        label += "*" * score["incomplete"]
-        points.append(
-            Point(entry, series, x_of(score["e_cit"]), y_of(score[rate]), interval, label)
-        )
+        _, low, high = score.with_ends(rate)
+        label = str(entry.number) if numbered else one_line(score.system, 24)
+        interval = None if low is None or high is None else (y_of(low), y_of(high))
+        label += "*" * score.incomplete
+        points.append(Point(entry, series, x_of(e_cit), y_of(value), interval, label))
     return Plot(
         rate,
         _with_labels(points),

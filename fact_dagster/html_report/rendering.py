@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from fact_dagster.hashing import digest
 from fact_dagster.html_report.outcomes import OUTCOMES
-from fact_dagster.store.schema import Row
+from fact_dagster.score.score import Score
 from fact_dagster.text.phrases import counted, percent
 from fact_dagster.text.safe import for_terminal
 
@@ -50,9 +50,9 @@ def renderer_version() -> str:
     return digest([file.read_bytes() for file in files])
 
 
-def link_to(score: Row, **view: str) -> str:
+def link_to(score: Score, **view: str) -> str:
     """The address, within the page, of a score's tasks or citations."""
-    return "#" + urlencode({name: score[name] for name in ("window", "system", "judge")} | view)
+    return "#" + urlencode(score.key | view)
 
 
 @cache

@@ -1,17 +1,22 @@
 """Which systems a page covers, and the rows of each, read in one transaction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fact_dagster.audit.records import read_audits
+from fact_dagster.audit.report import audit_report, report_of
 from fact_dagster.errors import InputError
 from fact_dagster.hashing import digest
-from fact_dagster.results.lineage import Lineage, read_lineage
+from fact_dagster.results.lineage import read_lineage
 from fact_dagster.results.scores import find_system, read_scores
+from fact_dagster.score.lineage import Lineage
+from fact_dagster.score.score import Score
+from fact_dagster.steps.reports import RAW_REPORTS
 from fact_dagster.store.home import Home
 from fact_dagster.store.methods import load_methods
-from fact_dagster.store.record_tables import STEPS
 from fact_dagster.store.schema import Row
-from fact_dagster.store.step_tables import RAW_REPORTS
+from fact_dagster.store.tables import STEPS
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.store.windows import all_windows, find_window
 
@@ -26,7 +31,7 @@ class SystemRows:
     key: SystemKey
     stamp: str
     judge: str | None  # the one named last; None for a system that has just been removed
-    scores: list[Row]
+    scores: list[Score]
     lineages: list[Lineage]  # of the scores that are current
     texts: dict[str, str]  # the reports by task id, if they were asked for
 
@@ -54,9 +59,19 @@ def read_system(home: Home, key: SystemKey, with_texts: bool) -> SystemRows:
     match = key._asdict()
     with home.reading() as db:
         scores = read_scores(db, **match)
-        lineages = [read_lineage(db, score) for score in scores if not score["stale"]]
+        lineages = [read_lineage(db, score) for score in scores if not score.stale]
         wanted = with_texts and lineages
         reports = db.select(RAW_REPORTS, ["task_id", "text"], **match) if wanted else []
         texts = {report["task_id"]: report["text"] for report in reports}
-        judge = next((method.judge_name for method in load_methods(db, **match).values()), None)
+        judge = next((method.judge.label for method in load_methods(db, **match).values()), None)
         return SystemRows(key, stamp_of(db, key), judge, scores, lineages, texts)
+
+
+def audit_of(db: Transaction, keys: Sequence[SystemKey]) -> Row | None:
+    """None without an audit. A page of some systems tells nothing of the others."""
+    is_whole = set(keys) >= load_methods(db).keys()
+    if is_whole:
+        report = audit_report(db)
+    else:
+        report = report_of([audit for key in keys for audit in read_audits(db, **key._asdict())])
+    return report | {"is_whole": is_whole} if report["systems"] else None

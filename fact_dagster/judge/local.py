@@ -5,12 +5,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from typing import Self
 
 from fact_dagster.hashing import digest
 from fact_dagster.judge.details import PageFigures
 from fact_dagster.judge.multilingual import ENCODER, Encode, NoEncoder, PageMeaning, load_encoder
 from fact_dagster.judge.overlap import Finding, measure_overlap
-from fact_dagster.model import Estimate, Label
+from fact_dagster.methods import Judge, Setup, Tools
+from fact_dagster.model import Label
 from fact_dagster.net.network import Offload, run_here
 from fact_dagster.text.language import BILINGUAL_SHARE, main_language, other_language_share
 from fact_dagster.text.page_index import PageIndex
@@ -28,7 +30,9 @@ _BELOW_HALF = 0.49
 _VERBATIM = 0.95
 
 
-class LocalJudge:
+class LocalJudge(Judge):
+    caveat = "local is a screening judge: not comparable with the paper's table."
+
     def __init__(
         self,
         offload: Offload = run_here,
@@ -37,6 +41,10 @@ class LocalJudge:
     ) -> None:
         self._offload, self._offline, self._encoder = offload, offline, encoder
 
+    @classmethod
+    def open(cls, setup: Setup, tools: Tools) -> Self:
+        return cls(tools.network.offload, tools.network.offline)
+
     @property
     def identity(self) -> str:
         # The extra only decides pairs that are pending without it, so it is no part of this.
@@ -44,9 +52,6 @@ class LocalJudge:
 
     def judge(self, statements: Sequence[str], page: str) -> list[Label]:
         return self._offload(judge_page, list(statements), page, self._offline, self._encoder)
-
-    def estimate(self, statements: Sequence[str], page: str) -> Estimate:
-        return Estimate()
 
 
 @cache

@@ -3,25 +3,23 @@
 import math
 import threading
 import uuid
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Protocol, Self, TypeVar
 
-from fact_dagster.errors import InputError
 from fact_dagster.hashing import digest, text_digest
-from fact_dagster.llm.budget import Budget
-from fact_dagster.llm.dialect import Completion, Rejected, Settings, TooLong
+from fact_dagster.llm.dialect import Completion, Rejected, TooLong
 from fact_dagster.llm.providers import read_settings
-from fact_dagster.llm.questions import Answer, Job, Question
-from fact_dagster.llm.replies import Unusable
+from fact_dagster.llm.replies import Json, Unusable
 from fact_dagster.llm.service import Service
 from fact_dagster.llm.tokens import estimate_tokens, fills_a_window, was_truncated
-from fact_dagster.model import Call, CallLog, Estimate
-from fact_dagster.net.network import Network
-from fact_dagster.net.settings import redact
+from fact_dagster.methods import Part, Setup, Tools
+from fact_dagster.model import Call, Estimate
+from fact_dagster.settings import OF_A_MODEL, Setting, redact
 from fact_dagster.text.safe import one_line, storable
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 _REPLIES = 3  # paid for, before a question is left pending
 _REASONING_TOKENS = 8192  # allowed for in the cap on a reply
@@ -30,19 +28,54 @@ _LONGEST_REPLY = (_LARGEST_CAP - _REASONING_TOKENS) // 2  # expected
 _SHORTEST_KEY = 12  # a local server's placeholder, such as "none", may well be a word in a reply
 
 
+@dataclass(frozen=True)
+class Question:
+    purpose: str
+    prompt: str
+    logged_prompt: str  # with a note in place of the page or report
+    schema: Json
+    reply_tokens: int  # expected, without reasoning
+    reply_grows: bool = False  # with the text, so that splitting mends a reply that is cut off
+
+
+class Job(Protocol[T_co]):
+    """A piece of work that takes one call, or can be split when it is too long for that."""
+
+    def question(self) -> Question: ...
+
+    def read(self, reply: str) -> T_co:
+        """Raises Unusable."""
+
+    def halves(self) -> Sequence["Job[T_co]"]:
+        """Empty when it cannot be made smaller."""
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T_co]):
+    """The outcome of a job, or of one part of it: a value, or else a failure."""
+
+    job: Job[T_co]
+    value: T_co | None = None
+    failure: str | None = None
+    version: str | None = None
+    call_ids: tuple[str, ...] = ()
+
+
 class Model:
     """One model, for one run. Safe to use from many threads."""
 
-    def __init__(self, settings: Settings, network: Network, log: CallLog, budget: Budget) -> None:
-        self.name = f"{settings.provider}:{settings.model}"
+    def __init__(self, name: str, tools: Tools) -> None:
+        """Makes no request, and needs no key until a call is not in the log."""
+        settings = read_settings(name, tools.network.env)
+        self.name, self.missing_key = name, settings.missing_key
         self._deciding = (self.name, settings.temperature, settings.reasoning)
         # The context decides where pages are split, but not the reply to a given prompt.
         self.identity = digest(self._deciding, settings.context)
         self._key = settings.key if len(settings.key or "") >= _SHORTEST_KEY else None
-        self._service = Service(settings, network)
+        self._service = Service(settings, tools.network)
         self._self_hosted = settings.self_hosted
-        self._log = log
-        self._budget = budget
+        self._log = tools.call_log(name)
+        self._budget = tools.budget
         # Both shrink as the server shows its limits.
         self._context = settings.context
         self._longest_prompt: float = math.inf
@@ -194,12 +227,22 @@ class Model:
         return Answer(job, failure=reason, call_ids=tuple(call_ids))
 
 
-def open_model(name: str, network: Network, log: CallLog, budget: Budget) -> Model:
-    """Makes no request, and needs no key until a call is not in the log."""
-    return Model(read_settings(name, network.env), network, log, budget)
+class AsksAModel(Part):
+    """What the extractor and the judge that ask a language model say of themselves."""
 
+    settings: Sequence[Setting[Any]] = OF_A_MODEL
+    paid = takes_prompts = True
 
-def check_model(name: str, network: Network) -> None:
-    """Raises InputError for a malformed name, a bad setting or a missing key."""
-    if problem := read_settings(name, network.env).missing_key:
-        raise InputError(problem)
+    def __init__(
+        self, model: Model, prompts: Mapping[str, str] = {}, passages: bool = False
+    ) -> None:
+        self._model, self._prompts, self._passages = model, prompts, passages
+        self.missing_key = model.missing_key
+
+    @classmethod
+    def open(cls, setup: Setup, tools: Tools) -> Self:
+        return cls(Model(setup.name, tools), setup.prompts, setup.passages)
+
+    @property
+    def identity(self) -> str:
+        return self._model.identity

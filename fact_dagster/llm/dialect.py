@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from fact_dagster.llm.replies import Json
 from fact_dagster.net.messages import Request, Response
+from fact_dagster.net.retry import Setback
 
 _STATED_CONTEXT = re.compile(
     r"(?:context (?:length|size|window)|maximum number of tokens allowed)"
@@ -19,6 +20,7 @@ _STATED_CONTEXT = re.compile(
 class Settings:
     provider: str
     model: str
+    dialect: "Callable[[Settings], Dialect]"
     context: int  # tokens, for prompt and reply together
     temperature: float | None
     reasoning: str | None
@@ -57,18 +59,14 @@ class Fatal(Exception):
     """No request will get an answer."""
 
 
-class Transient(Exception):
-    """The same request may get an answer later."""
+class Transient(Setback):
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, tries=5)
 
 
-class TimedOut(Transient):
-    """The server may have done the work, and billed it."""
-
-
-class Throttled(Transient):
-    def __init__(self, message: str, seconds: float | None) -> None:
-        super().__init__(message)
-        self.seconds = seconds
+class Throttled(Setback):
+    def __init__(self, reason: str, seconds: float | None) -> None:
+        super().__init__(reason, tries=20, wait=seconds, throttled=True)
 
 
 class Unsupported(Exception):
@@ -87,10 +85,19 @@ class Dialect(Protocol):
         """`without` holds the options that the server has turned down."""
 
     def read(self, request: Request, response: Response) -> Completion:
-        """Raises Rejected, Fatal, Transient or Unsupported."""
+        """Raises Rejected, Fatal, a Setback or Unsupported."""
 
 
-DialectFactory = Callable[[Settings], Dialect]
+@dataclass(frozen=True)
+class Provider:
+    """Its key is NAME_API_KEY, and NAME_BASE_URL replaces its address."""
+
+    dialect: Callable[[Settings], Dialect]
+    base_url: str
+    context: int = 128_000
+    temperature: float | None = 0.0
+    can_self_host: bool = False  # whether a custom base URL may be a server that has no keys
+    leaderboard_model: str | None = None  # what the benchmark's leaderboard asks it for
 
 
 def dig(value: object, *path: str | int) -> Any:

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from fact_dagster.llm.dialect import (
     Completion,
     Fatal,
+    Provider,
     Rejected,
     Settings,
     Throttled,
@@ -133,3 +134,7 @@ def _retry_delay(details: list[object]) -> float | None:
         if found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)s", dig_text(detail, "retryDelay")):
             return float(found[1])
     return None
+
+
+# Google advises its default temperature for thinking models.
+GEMINI = Provider(Gemini, "https://generativelanguage.googleapis.com", 1_000_000, temperature=None)

@@ -5,6 +5,7 @@ import re
 from fact_dagster.llm.dialect import (
     Completion,
     Fatal,
+    Provider,
     Rejected,
     Settings,
     Throttled,
@@ -160,3 +161,11 @@ def _option_named(request: Request, text: str) -> str | None:
         if sent and re.search(named, text, re.IGNORECASE):
             return option
     return None
+
+
+OPENAI = Provider(
+    OpenAI, "https://api.openai.com/v1", can_self_host=True, leaderboard_model="gpt-5.4-mini"
+)
+OPENROUTER = Provider(
+    OpenRouter, "https://openrouter.ai/api/v1", leaderboard_model="openai/gpt-5.4-mini"
+)

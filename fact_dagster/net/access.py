@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 
 from fact_dagster.errors import InputError
-from fact_dagster.net.addresses import as_address, host_name, parse_url, port_number
 from fact_dagster.net.network import Network
+from fact_dagster.urls import as_address, host_name, parse_url, port_number
 
 
 def check_access(network: Network) -> None:

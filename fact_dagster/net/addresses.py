@@ -1,48 +1,16 @@
 """Which URLs, host names and IP addresses are on the public web."""
 
 import re
-from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_network
 
-import httpx
+from fact_dagster.urls import as_address
 
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Older Pythons count some of these as global.
 _SPECIAL = tuple(map(ip_network, ["192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20"]))
 _NUMERIC_LABEL = re.compile(r"\d+|0x[0-9a-f]*")
-_HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".home.arpa")
-
-
-@lru_cache(maxsize=1024)
-def parse_url(url: str) -> httpx.URL | None:
-    """None unless this is an http or https URL with a host and port that could exist."""
-    try:
-        parsed = httpx.URL(url)
-        host = host_name(parsed)
-    except (httpx.InvalidURL, ValueError):
-        return None
-    if parsed.scheme not in ("http", "https") or not 0 < port_number(parsed) < 65536:
-        return None
-    return parsed if _HOST_NAME.fullmatch(host) or as_address(host) else None
-
-
-def host_name(url: httpx.URL) -> str:
-    return url.raw_host.decode("ascii").lower().removesuffix(".")
-
-
-def port_number(url: httpx.URL) -> int:
-    if url.port is not None:
-        return url.port
-    return 443 if url.scheme == "https" else 80
-
-
-def as_address(host: str) -> IPv4Address | IPv6Address | None:
-    try:
-        return ip_address(host)
-    except ValueError:
-        return None
 
 
 def is_public_address(address: IPv4Address | IPv6Address) -> bool:

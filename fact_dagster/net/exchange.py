@@ -12,12 +12,13 @@ import httpcore
 import httpx
 
 from fact_dagster.net.access import certificates, is_allowed, offline_reason, proxy_for
-from fact_dagster.net.addresses import host_name, may_be_public, parse_url, port_number
+from fact_dagster.net.addresses import may_be_public
 from fact_dagster.net.decompress import decompress, too_large
 from fact_dagster.net.messages import ExchangeError, Request, Response
 from fact_dagster.net.network import Network
 from fact_dagster.net.sockets import CONNECT_SECONDS, Dialer, Watch, require_public, resolve
 from fact_dagster.net.transport import Route, own_transport
+from fact_dagster.urls import host_name, parse_url, port_number
 
 __all__ = [
     "ExchangeError",

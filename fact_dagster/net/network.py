@@ -32,7 +32,6 @@ def run_here(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
 class Network:
     offline: bool = False
     allow_hosts: tuple[str, ...] = ()  # each HOST or HOST:PORT
-    concurrency: int = 10
     # Keys, base URLs, proxies and limits: the process's environment over `.env`.
     env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     offload: Offload = run_here

@@ -13,9 +13,10 @@ from typing import Any, TypeVar
 
 import httpcore
 
-from fact_dagster.net.addresses import as_address, is_public_address
+from fact_dagster.net.addresses import is_public_address
 from fact_dagster.net.messages import ExchangeError
 from fact_dagster.net.network import Stopped
+from fact_dagster.urls import as_address
 
 T = TypeVar("T")
 

@@ -30,7 +30,7 @@ def read_pages(path: Path) -> dict[str, str]:
     pages: dict[str, str] = {}
     for record in read_records(path, expect=("url", *_PAGE_TEXT, "citations", "citations_deduped")):
         if "citations_deduped" in record.fields or "citations" in record.fields:
-            # The release fetches a page again for each report, and one of those may have failed.
+            # The benchmark fetches a page again for each report, and one of those may have failed.
             for url, text in recorded_in(record, "scraped", path).pages.items():
                 pages[url] = max(pages.get(url, ""), text, key=len)
             continue

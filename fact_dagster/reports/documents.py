@@ -6,7 +6,6 @@ from pathlib import Path
 from fact_dagster.errors import InputError
 from fact_dagster.files import decode, split_name
 from fact_dagster.model import Report
-from fact_dagster.reports.convert.plain import plain_to_markdown
 from fact_dagster.reports.limits import check_length
 from fact_dagster.text.language import detect_language
 from fact_dagster.text.safe import storable
@@ -48,3 +47,11 @@ def _markdown(data: bytes, path: Path) -> str:
         return html_to_markdown(text, path)
     check_length(len(text), path)
     return text if suffix in _MARKDOWN_SUFFIXES else plain_to_markdown(text)
+
+
+_INDENT = re.compile(r"^(?: {4}|\t)[ \t]*", re.MULTILINE)
+
+
+def plain_to_markdown(text: str) -> str:
+    """An indented paragraph is prose here, where Markdown would take it for code."""
+    return _INDENT.sub("   ", text)

@@ -9,7 +9,7 @@ from fact_dagster.model import Report, Stage
 from fact_dagster.reports import fields
 from fact_dagster.reports.limits import check_length
 from fact_dagster.reports.replies import REPLY_FIELDS, Answer, NoAnswer, answer_in, is_reply
-from fact_dagster.reports.stages import recorded_in, stage_of
+from fact_dagster.reports.stages import recorded_in, stage_of, with_exported_judge
 from fact_dagster.text.language import detect_language
 from fact_dagster.text.safe import storable
 
@@ -30,7 +30,7 @@ def reports_in(records: Sequence[Record], path: Path) -> tuple[Report, ...]:
     if written == [None]:
         written = [storable(split_name(path)[0]).strip()]
     ids = fields.assign_ids(written, [record.line for record in records], path)
-    stage = stage_of(records, path)
+    stage, records = stage_of(records, path), with_exported_judge(records, path)
     return tuple(_report(record, i, stage, path) for record, i in zip(records, ids, strict=True))
 
 

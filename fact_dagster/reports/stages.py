@@ -1,16 +1,23 @@
 """The pairs, pages and verdicts in the stage files that the benchmark's scripts write."""
 
+import json
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fact_dagster.errors import InputError
 from fact_dagster.files import Record, split_name
+from fact_dagster.files.decoding import read_text
+from fact_dagster.methods import RECORDED
 from fact_dagster.model import STAGES, VERDICTS, Recorded, RecordedPair, Span, Stage, Unresolved
 from fact_dagster.reports.fields import missing_field
 from fact_dagster.text.safe import one_line
+
+METHOD_FILE = "method.json"  # beside the stage files of an export
+JUDGED_BY = "judged_by"
 
 
 def stage_named(path: Path) -> Stage | None:
@@ -45,7 +52,22 @@ def recorded_in(record: Record, stage: Stage, path: Path) -> Recorded:
     # Words in place of the list say why there is none.
     if isinstance(failure := record.fields.get("citations"), str) and failure.strip():
         return Recorded(stage, failure=one_line(failure, 300))
-    return replace(_pairs_and_pages(record, stage, path), unresolved=_unresolved(record, path))
+    unresolved, judge = _unresolved(record, path), judge_named_in(record)
+    return replace(_pairs_and_pages(record, stage, path), unresolved=unresolved, judge=judge)
+
+
+def judge_named_in(record: Record) -> str | None:
+    judge = record.fields.get(JUDGED_BY)
+    return one_line(judge, 200) if isinstance(judge, str) and judge != RECORDED else None
+
+
+def with_exported_judge(records: Sequence[Record], path: Path) -> Sequence[Record]:
+    """Exports used to name their judge only in the file beside them."""
+    if stage_named(path) == "validated":
+        with suppress(InputError, ValueError, LookupError, TypeError, RecursionError):
+            named = {JUDGED_BY: json.loads(read_text(path.with_name(METHOD_FILE)))["judge"]}
+            return [Record(record.line, {**named, **record.fields}) for record in records]
+    return records
 
 
 def _unresolved(record: Record, path: Path) -> tuple[Unresolved, ...]:
@@ -103,10 +125,12 @@ def _extracted_pairs(record: Record, stage: Stage, path: Path) -> Iterator[Recor
 
 def _judged_pairs(url: str, facts: list[str], entry: Mapping[str, Any]) -> Iterator[RecordedPair]:
     results = _results_by_index(entry.get("validate_res"), len(facts))
-    partial = {
-        item.get("idx"): item["partial"]
+    marks = {
+        item["idx"]: {
+            k: item[k] for k in ("partial", "contradicted") if isinstance(item.get(k), bool)
+        }
         for item in map(_folded, entry["validate_res"] if results else ())
-        if isinstance(item.get("partial"), bool) and isinstance(item.get("idx"), int)
+        if isinstance(item.get("idx"), int)
     }
     for index, fact in enumerate(facts):
         said = results.get(str(index), set())
@@ -114,7 +138,7 @@ def _judged_pairs(url: str, facts: list[str], entry: Mapping[str, Any]) -> Itera
         if failure := entry.get("validate_error"):
             yield RecordedPair(fact, url, error=one_line(str(failure), 300))
         elif verdict:
-            yield RecordedPair(fact, url, verdict, partial=partial.get(index))
+            yield RecordedPair(fact, url, verdict, **marks.get(index, {}))
         elif said:
             answers = one_line(" and ".join(map(repr, sorted(said))), 100)
             yield RecordedPair(fact, url, error=f"the recorded judge answered {answers}")

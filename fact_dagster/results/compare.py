@@ -1,16 +1,16 @@
-"""Two scores task by task, and every system's judges against each other."""
+"""Two scores task by task, a system's judges against each other, and the gate for CI."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import combinations, groupby
 
 from fact_dagster.errors import InputError
-from fact_dagster.method import RECORDED, is_model
-from fact_dagster.results.caveats import windows_apart
-from fact_dagster.results.sides import PARTS, Side, stored_side
-from fact_dagster.score.agreement import agreement
-from fact_dagster.score.differences import paired_differences
+from fact_dagster.methods import RECORDED, model_of
+from fact_dagster.results.compared_scores import PARTS, ComparedScore, from_store
+from fact_dagster.score.caveats import windows_apart
+from fact_dagster.score.differences import agreement, paired_differences
 from fact_dagster.score.rates import Tally, is_measurable, task_accuracies
+from fact_dagster.score.score import Score
 from fact_dagster.store.schema import Row
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.text.phrases import counted, listed, same_prompt
@@ -23,7 +23,7 @@ _UNMATCHED = {
 }
 
 
-def compare(a: Side, b: Side) -> Row:
+def compare(a: ComparedScore, b: ComparedScore) -> Row:
     """A is the baseline, and each difference is B - A over the tasks that both have."""
     shared = [task_id for task_id in a.tasks if task_id in b.tasks]
     unmatched = {
@@ -52,16 +52,16 @@ def compare(a: Side, b: Side) -> Row:
     }
 
 
-def compare_judges(db: Transaction, scores: Sequence[Row]) -> list[Row]:
+def compare_judges(db: Transaction, scores: Sequence[Score]) -> list[Row]:
     """For each two judges with current scores of one system: their agreement, and each system."""
-    systems: dict[tuple[str, str], list[tuple[Side, Side]]] = {}
+    systems: dict[tuple[str, str], list[tuple[ComparedScore, ComparedScore]]] = {}
     current = sorted(
-        (score for score in scores if not score["stale"]),
-        key=lambda score: (score["window"], score["system"], score["judge"]),
+        (score for score in scores if not score.stale),
+        key=lambda score: (score.window, score.system, score.judge),
     )
-    for _, group in groupby(current, lambda score: (score["window"], score["system"])):
+    for _, group in groupby(current, lambda score: (score.window, score.system)):
         own = list(group)
-        sides = [stored_side(db, score) for score in own] if len(own) > 1 else []
+        sides = [from_store(db, score) for score in own] if len(own) > 1 else []
         for a, b in combinations(sides, 2):
             systems.setdefault((a.method["judge"], b.method["judge"]), []).append((a, b))
     return [
@@ -75,21 +75,24 @@ def compare_judges(db: Transaction, scores: Sequence[Row]) -> list[Row]:
     ]
 
 
-def method_differences(a: Side, b: Side) -> list[str]:
+def method_differences(a: ComparedScore, b: ComparedScore) -> list[str]:
     found = []
     for part in PARTS:
         if a.method[part] != b.method[part]:
             found.append(f"the {part} is {a.method[part]} in A and {b.method[part]} in B")
         elif a.versions and b.versions and a.versions[part] != b.versions[part]:
             found.append(f"the {part} {a.method[part]} has another version or other settings in B")
+    if a.method["judge"] == b.method["judge"] == RECORDED and a.judge_versions != b.judge_versions:
+        one, other = (listed(each.judge_versions) or "an unnamed judge" for each in (a, b))
+        found.append(f"the recorded verdicts are those of {one} in A and of {other} in B")
     return found
 
 
-def _shared_verdicts(a: Side, b: Side) -> list[tuple[str | None, str | None]]:
+def _shared_verdicts(a: ComparedScore, b: ComparedScore) -> list[tuple[str | None, str | None]]:
     return [(verdict, b.verdicts[key]) for key, verdict in a.verdicts.items() if key in b.verdicts]
 
 
-def _described(side: Side) -> Row:
+def _described(side: ComparedScore) -> Row:
     return {
         "system": side.system,
         "window": side.window.name,
@@ -120,7 +123,7 @@ def _left_out(unmatched: dict[str, list[str]]) -> list[str]:
     ]
 
 
-def _caveats(a: Side, b: Side, matched: Sequence[str]) -> Iterator[str]:
+def _caveats(a: ComparedScore, b: ComparedScore, matched: Sequence[str]) -> Iterator[str]:
     tasks = len(matched)
     if a == b:
         yield "A and B are one and the same score."
@@ -135,8 +138,54 @@ def _caveats(a: Side, b: Side, matched: Sequence[str]) -> Iterator[str]:
     judge = a.method["judge"]
     if judge != b.method["judge"] or a == b:
         return
-    if is_model(judge) and a.judge_versions != b.judge_versions:
+    if model_of(judge) and a.judge_versions != b.judge_versions:
         one, other = (listed(side.judge_versions) or "no version" for side in (a, b))
         yield f"The judge answered as {one} in A, and as {other} in B."
-    if judge == RECORDED:
+    if judge == RECORDED and not (a.judge_versions and b.judge_versions):
         yield "Recorded verdicts do not name their judge, so it may not be the same one."
+
+
+def gate(comparison: Row, max_drop: float, rates: Sequence[str]) -> Row:
+    """`result` is `dropped`, `passed`, or `undecided` where a drop could have gone unseen."""
+    if differences := comparison["method_differences"]:
+        raise InputError(
+            f"--max-drop needs scores made by one method, but {'; '.join(differences)}. "
+            "Measure both alike, and export the baseline again."
+        )
+    # Rounded, so that a drop of exactly N points is not beyond N.
+    beyond = [r for r in rates if round(-100 * (comparison[r]["difference"] or 0), 8) > max_drop]
+    dropped = [rate for rate in beyond if (comparison[rate]["high"] or 0) < 0]
+    doubts = list(_doubts(comparison, rates))
+    falls = {r: f"{r} fell by {-100 * comparison[r]['difference']:.2f} points" for r in beyond}
+    if dropped:
+        result = "dropped"
+        reasons = [f"{falls[r]}, beyond {max_drop:g}, and its interval excludes 0" for r in dropped]
+    elif doubts:
+        result, reasons = "undecided", doubts
+    else:
+        result = "passed"
+        reasons = [
+            f"{falls[rate]}, but its interval includes 0"
+            if rate in beyond
+            else f"{rate} shows no drop beyond {max_drop:g}"
+            for rate in rates
+        ]
+    return {
+        "result": result,
+        "max_drop": max_drop,
+        "rates": list(rates),
+        "dropped": dropped,
+        "reasons": reasons,
+    }
+
+
+def _doubts(comparison: Row, rates: Sequence[str]) -> Iterator[str]:
+    for side in ("a", "b"):
+        if comparison[side]["incomplete"]:
+            yield f"{side.upper()} is incomplete"
+    unmatched = comparison["unmatched"]
+    if lost := len(unmatched["only_in_a"]) + len(unmatched["other_prompt"]):
+        yield f"B has no match for {counted(lost, 'task')} of the baseline"
+    for rate in rates:
+        if comparison[rate]["high"] is None:
+            yield f"{rate} has no interval, since it rests on fewer than two tasks"

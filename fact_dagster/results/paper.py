@@ -1,17 +1,15 @@
 """The paper's printed table beside measured scores, and its claims computed from each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fact_dagster.hashing import digest
-from fact_dagster.method import RECORDED, asked_model, is_model
+from fact_dagster.llm.names import is_papers_model, model_name, shared_family
+from fact_dagster.methods import RECORDED, model_of
 from fact_dagster.reference import PAPER_MODEL, PaperSystem, Window, paper_system, paper_systems
-from fact_dagster.results.caveats import windows_apart
-from fact_dagster.results.families import model_name, shared_family
+from fact_dagster.score.caveats import windows_apart
+from fact_dagster.score.score import Score
 from fact_dagster.store.schema import Row
-from fact_dagster.store.step_tables import RAW_REPORTS
-from fact_dagster.store.transaction import Transaction
-from fact_dagster.store.windows import all_windows
 from fact_dagster.text.phrases import counted, listed, prompt_key
 
 SOURCE = "Table 1 of DeepResearch Bench (arXiv 2506.11763v1)"
@@ -20,7 +18,13 @@ _FETCHER = "jina"
 _TASK_IDS = {str(number) for number in range(1, 101)}
 # Of the benchmark's prompts, as `prompt_key` gives them, by task id.
 _PROMPTS_DIGEST = "e3c5ada1b6a35be7043bd9be1e9faf83"
+Prompts = Mapping[str, str | None]  # by task id
 _NUMBERS = "none one two three four five six seven eight nine ten eleven twelve"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredScore(Score):
+    differences: list[str]  # sentences on how it differs from the paper's
 
 
 @dataclass(frozen=True)
@@ -31,38 +35,48 @@ class BesidePaper:
     # dates, `caveats`, and `measured`: the scores of the systems that bear this name.
     table: list[Row]
     # Measured scores of systems that the paper does not have.
-    others: list[Row]
+    others: list[MeasuredScore]
     # From the printed table first, then one for each model judge that has scored all the agents:
     # `source`, `judge`, `lowest_agent`, `highest_agent`, `search_llms`, `above_lowest_agent`,
     # `above_highest_agent` (the last three null until all are scored), `statements`, `caveats`.
     claims: list[Row]
 
 
-def beside_paper(db: Transaction, scores: Sequence[Row]) -> BesidePaper:
-    """Each measured score gains `differences`: sentences on how it differs from the paper's."""
-    measured: dict[PaperSystem | None, list[Row]] = {}
+def beside_paper(
+    scores: Sequence[Score], prompts_of: Callable[[Score], Prompts], all_windows: Sequence[Window]
+) -> BesidePaper:
+    measured: dict[PaperSystem | None, list[MeasuredScore]] = {}
     for score in scores:
-        printed = paper_system(score["system"])
-        differences = [*_other_reports(db, score, printed), *method_differences(score)]
-        measured.setdefault(printed, []).append(score | {"differences": differences})
+        printed = paper_system(score.system)
+        differences = [
+            *_other_reports(score, prompts_of(score), printed),
+            *method_differences(score),
+        ]
+        measured.setdefault(printed, []).append(
+            MeasuredScore(**vars(score), differences=differences)
+        )
     table = [_printed_row(row, measured.get(row, [])) for row in paper_systems()]
-    windows = {window.name: window for window in all_windows(db)}
-    judges = dict.fromkeys(score["judge"] for score in scores if is_model(score["judge"]))
+    windows = {window.name: window for window in all_windows}
+    judges = dict.fromkeys(score.judge for score in scores if model_of(score.judge))
     claims = [_printed_claims(windows), *(_measured_claims(measured, j, windows) for j in judges)]
     return BesidePaper(table, measured.get(None, []), [claim for claim in claims if claim])
 
 
-def method_differences(score: Row) -> list[str]:
-    def is_the_papers(engine: str) -> bool:
-        return engine == asked_model(engine) and model_name(engine) == model_name(PAPER_MODEL)
-
-    same = {
-        "extractor": is_the_papers(score["extractor"]),
-        "fetcher": score["fetcher"] == _FETCHER,
-        "judge": is_the_papers(score["judge"]),
+def method_differences(score: Score) -> list[str]:
+    # The verdicts of an export are those of the judge that it names.
+    origins = score.judge_versions if score.judge == RECORDED else []
+    used = {
+        "extractor": score.extractor,
+        "fetcher": score.fetcher,
+        "judge": listed(origins) or score.judge,
     }
-    recorded = [part for part in same if score[part] == RECORDED]
-    other = [f"{part} {score[part]}" for part in same if not same[part] and part not in recorded]
+    same = {
+        "extractor": is_papers_model(score.extractor),
+        "fetcher": score.fetcher == _FETCHER,
+        "judge": is_papers_model(used["judge"]),
+    }
+    recorded = [part for part in same if used[part] == RECORDED]
+    other = [f"{part} {used[part]}" for part in same if not same[part] and part not in recorded]
     said = []
     if other:
         said.append(
@@ -73,12 +87,10 @@ def method_differences(score: Row) -> list[str]:
     return said
 
 
-def _other_reports(db: Transaction, score: Row, printed: PaperSystem | None) -> Iterator[str]:
-    if printed and score["window"] != printed.window:
-        yield f"Only the name is the paper's: these reports are from the window {score['window']}."
-    scope = {"window": score["window"], "system": score["system"]}
-    tasks = db.select(RAW_REPORTS, ["task_id", "prompt"], **scope)
-    prompts = {task["task_id"]: prompt_key(task["prompt"] or "") for task in tasks}
+def _other_reports(score: Score, tasks: Prompts, printed: PaperSystem | None) -> Iterator[str]:
+    if printed and score.window != printed.window:
+        yield f"Only the name is the paper's: these reports are from the window {score.window}."
+    prompts = {task_id: prompt_key(prompt or "") for task_id, prompt in tasks.items()}
     if prompts.keys() != _TASK_IDS:
         yield f"Measured on {counted(len(tasks), 'task')}, not on the paper's own 100."
     elif not all(prompts.values()):
@@ -87,7 +99,7 @@ def _other_reports(db: Transaction, score: Row, printed: PaperSystem | None) -> 
         yield "Its tasks have the paper's ids, but not all have the paper's prompts."
 
 
-def _printed_row(row: PaperSystem, measured: list[Row]) -> Row:
+def _printed_row(row: PaperSystem, measured: list[MeasuredScore]) -> Row:
     family = shared_family(row.name, PAPER_MODEL)
     return {
         "source": "printed",
@@ -113,19 +125,21 @@ def _printed_claims(windows: Mapping[str, Window]) -> Row:
 
 
 def _measured_claims(
-    measured: Mapping[PaperSystem | None, list[Row]], judge: str, windows: Mapping[str, Window]
+    measured: Mapping[PaperSystem | None, list[MeasuredScore]],
+    judge: str,
+    windows: Mapping[str, Window],
 ) -> Row | None:
     chosen = {}
     for row in paper_systems():
         fit = [
             score
             for score in measured.get(row, [])
-            if score["judge"] == judge
-            and score["valid_rate"] is not None
-            and not (score["stale"] or score["incomplete"])
+            if score.judge == judge
+            and score.valid_rate is not None
+            and not (score.stale or score.incomplete)
         ]
         if fit:
-            chosen[row] = min(fit, key=lambda s: (s["window"] != row.window, len(s["differences"])))
+            chosen[row] = min(fit, key=lambda s: (s.window != row.window, len(s.differences)))
     agents = [row for row in paper_systems() if row.group == AGENTS]
     if not all(row in chosen for row in agents):
         return None
@@ -133,21 +147,21 @@ def _measured_claims(
     used = {row: chosen[row] for row in agents} if lacking else chosen
     systems_of: dict[str, list[str]] = {}
     for score in used.values():
-        for sentence in (*score["differences"], *score["caveats"]):
-            systems_of.setdefault(sentence, []).append(score["system"])
-    caveats = _groups_apart({row: windows[score["window"]] for row, score in used.items()})
+        for sentence in (*score.differences, *score.caveats):
+            systems_of.setdefault(sentence, []).append(score.system)
+    caveats = _groups_apart({row: windows[score.window] for row, score in used.items()})
     caveats += [
         sentence if len(systems) == len(used) else f"{listed(systems, 4)}: {sentence}"
         for sentence, systems in systems_of.items()
     ]
-    versions = sorted({version for score in used.values() for version in score["judge_versions"]})
+    versions = sorted({version for score in used.values() for version in score.judge_versions})
     if len(versions) > 1:
         caveats.append(f"Several versions of the judge answered: {listed(versions)}.")
     if lacking:
         caveats.append(
             f"The search LLMs are not counted: no complete score for {listed(lacking, 3)}."
         )
-    claims = _claims({row: score["valid_rate"] for row, score in used.items()})
+    claims = _claims({row: score.valid_rate or 0 for row, score in used.items()})
     return {"source": "measured", "judge": judge, **claims, "caveats": caveats}
 
 

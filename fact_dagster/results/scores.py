@@ -1,29 +1,60 @@
 """The stored scores, each with whether it is current and what to bear in mind."""
 
 import shlex
+from collections.abc import Mapping
+from dataclasses import replace
 
 from fact_dagster.errors import InputError, StaleError
-from fact_dagster.results.caveats import caveats, count_late_pages
+from fact_dagster.score.caveats import LATE_AFTER_DAYS, caveats
+from fact_dagster.score.score import Score
+from fact_dagster.steps.scores import SCORES, SYSTEM_SCORES
+from fact_dagster.store.freshness import Freshness
 from fact_dagster.store.methods import load_methods
-from fact_dagster.store.schema import Row
-from fact_dagster.store.step_tables import SYSTEM_SCORES
-from fact_dagster.store.steps import SCORE, Freshness
 from fact_dagster.store.transaction import Transaction
-from fact_dagster.store.windows import find_window
+from fact_dagster.store.windows import all_windows, find_window
 from fact_dagster.text.phrases import listed
 
+_LATE_PAGES = """
+SELECT report."window", system, count(DISTINCT page.url) AS pages
+FROM fetched_pages AS page
+JOIN raw_reports AS report USING ("window", system, task_id)
+JOIN snapshots AS snapshot USING (snapshot_id)
+WHERE coalesce(try_cast(snapshot.archived_at[:10] AS DATE), snapshot.fetched_at::DATE)
+    - coalesce(report.collected, CASE report."window" {ends} END) > {days}
+    AND page.status NOT IN ('refused', 'not_fetched')
+GROUP BY ALL
+"""
 
-def read_scores(db: Transaction, **match: object) -> list[Row]:
+
+def read_scores(db: Transaction, **match: object) -> list[Score]:
     """`match` narrows them by window or system."""
-    scores = db.select(SYSTEM_SCORES, (), **match)
-    state = Freshness(db, reread_rows=bool(scores), **match)
-    late = count_late_pages(db) if scores else {}
-    for score in scores:
-        key = (score["window"], score["system"])
-        why_stale = state.why_stale(*key, SCORE, score["judge"])
-        score["stale"] = why_stale is not None
-        score["caveats"] = caveats(score, why_stale, 0 if why_stale else late.get(key, 0))
-    return scores
+    rows = db.select(SYSTEM_SCORES, (), **match)
+    if not rows:
+        return []
+    state, late = Freshness(db, SCORES, **match), count_late_pages(db)
+    return [_as_it_stands(Score(**row), state, late) for row in rows]
+
+
+def scores_in(db: Transaction, window: str | None) -> list[Score]:
+    """Of the window that a user means, or of all."""
+    return read_scores(db, **({"window": find_window(db, window).name} if window else {}))
+
+
+def _as_it_stands(score: Score, state: Freshness, late: Mapping[tuple[str, str], int]) -> Score:
+    key = (score.window, score.system)
+    why = state.why_stale(*key, SCORES, score.judge)
+    said = caveats(score, state.methods[key], why, 0 if why else late.get(key, 0))
+    return replace(score, stale=why is not None, caveats=said)
+
+
+def count_late_pages(db: Transaction) -> dict[tuple[str, str], int]:
+    """By (window, system). A report without a date of its own has its window's last day."""
+    dated = [window for window in all_windows(db) if window.ends]
+    rows = db.rows(
+        _LATE_PAGES.format(ends="WHEN ? THEN ?::DATE " * len(dated), days=LATE_AFTER_DAYS),
+        *(str(value) for window in dated for value in (window.name, window.ends)),
+    )
+    return {(row["window"], row["system"]): row["pages"] for row in rows}
 
 
 def find_system(db: Transaction, system: str | None, window: str | None) -> tuple[str, str]:
@@ -47,23 +78,22 @@ def find_system(db: Transaction, system: str | None, window: str | None) -> tupl
 
 def current_score(
     db: Transaction, system: str | None, window: str | None, judge: str | None = None
-) -> Row:
+) -> Score:
     """One score, by default under the judge named last. A stale one is refused."""
     window, system = find_system(db, system, window)
-    state = Freshness(db, window=window, system=system)
-    named_last = state.methods[window, system].judge_name
+    state = Freshness(db, SCORES, window=window, system=system)
+    named_last = state.methods[window, system].judge.label
     if judge is None:
         judge = named_last
     elif judge not in state.judges(window, system):
         judges = listed(state.judges(window, system)) or "none"
         raise InputError(f"{system} has no judge named '{judge}'. It has: {judges}")
-    if why := state.why_stale(window, system, SCORE, judge):
+    if why := state.why_stale(window, system, SCORES, judge):
         command = ["fact", "run", "--window", window, "--system", system]
         command += [] if judge == named_last else ["--judge", judge]
         raise StaleError(
             f"The score of {system} under {judge} is stale: {why}. "
             f"Bring it up to date with `{shlex.join(command)}`."
         )
-    [score] = db.select(SYSTEM_SCORES, (), window=window, system=system, judge=judge)
-    late = count_late_pages(db).get((window, system), 0)
-    return score | {"stale": False, "caveats": caveats(score, None, late)}
+    [row] = db.select(SYSTEM_SCORES, (), window=window, system=system, judge=judge)
+    return _as_it_stands(Score(**row), state, count_late_pages(db))

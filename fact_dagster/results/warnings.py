@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fact_dagster.store.record_tables import CHECK_FAILURES
+from fact_dagster.score.score import Score
+from fact_dagster.steps.labels import JUDGE_LABELS
+from fact_dagster.steps.pairs import EXTRACTIONS
 from fact_dagster.store.schema import Row
-from fact_dagster.store.step_tables import EXTRACTIONS, JUDGE_LABELS
+from fact_dagster.store.tables import CHECK_FAILURES
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.text.phrases import counted, listed
 
@@ -14,15 +16,15 @@ _MOST_REASONS = 3
 _SAID_ELSEWHERE = ("scores_are_complete", "reports_have_pairs", "markers_are_resolved")
 
 
-def run_warnings(db: Transaction, scores: list[Row]) -> Iterator[str]:
-    for window in dict.fromkeys(score["window"] for score in scores):
+def run_warnings(db: Transaction, scores: list[Score]) -> Iterator[str]:
+    for window in dict.fromkeys(score.window for score in scores):
         yield from _failed_checks(db, window=window, system="")
     for score in scores:
-        scope = {"window": score["window"], "system": score["system"]}
-        yield from _report_notes(score["system"], db.select(EXTRACTIONS, (), **scope))
-        yield from _failed_checks(db, judge=["", score["judge"]], **scope)
-        labels = db.select(JUDGE_LABELS, ["verdict", "reason"], judge=score["judge"], **scope)
-        yield from _pending(score["system"], [r["reason"] for r in labels if not r["verdict"]])
+        scope = score.scope
+        yield from _report_notes(score.system, db.select(EXTRACTIONS, (), **scope))
+        yield from _failed_checks(db, judge=["", score.judge], **scope)
+        labels = db.select(JUDGE_LABELS, ["verdict", "reason"], judge=score.judge, **scope)
+        yield from _pending(score.system, [r["reason"] for r in labels if not r["verdict"]])
 
 
 def _failed_checks(db: Transaction, **match: object) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """95% intervals by resampling tasks, since the pairs of one report are not independent."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from fact_dagster.score.rates import Tally, is_measurable
 
 RESAMPLES = 4000
 SEED = 0
+_BLOCK = 100  # resamples at a time
 
 Floats = NDArray[np.float64]
 Interval = tuple[float, float] | tuple[None, None]
@@ -35,9 +35,10 @@ def resampled(tasks: Sequence[Tally]) -> dict[str, Floats]:
     )
     # NumPy promises the legacy generator's stream for good, so an upgrade moves no interval.
     random = np.random.RandomState(SEED)
-    sums = np.array(
-        [columns[random.randint(len(tasks), size=len(tasks))].sum(0) for _ in range(RESAMPLES)]
+    blocks = (
+        random.randint(len(tasks), size=(_BLOCK, len(tasks))) for _ in range(RESAMPLES // _BLOCK)
     )
+    sums = np.concatenate([columns[drawn].sum(1) for drawn in blocks])
     accuracy, judged, waiting, supported, decided = sums.T
     with np.errstate(invalid="ignore", divide="ignore"):
         stand_ins = np.where(waiting > 0, waiting * accuracy / judged, 0)
@@ -56,7 +57,7 @@ def intervals(tasks: Sequence[Tally]) -> dict[str, Interval]:
     """A rate that rests on a single task has no interval: it would have no width."""
     found: dict[str, Interval] = {"c_acc": (None, None), "valid_rate": (None, None)}
     if len(tasks) > 1 and is_measurable(tasks):
-        draws = resampled(sorted(tasks, key=astuple))  # the order of a file must not matter
+        draws = resampled(sorted(tasks))  # the order of a file must not matter
         if sum(not task.waiting for task in tasks) > 1:
             found["c_acc"] = middle_95(draws["c_acc"])
         if sum(task.supported + task.unsupported > 0 for task in tasks) > 1:

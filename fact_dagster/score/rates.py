@@ -1,13 +1,16 @@
-"""The scores, each a small function of the tasks' tallies."""
+"""The scores, each a small function of the tasks' tallies, and where their points were lost."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from math import fsum
-from typing import Any
+
+from fact_dagster.model import Label
+
+COUNTS = ("pairs", "supported", "unsupported", "unknown", "pending", "unresolved")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Tally:
     """What became of one task's pairs."""
 
@@ -18,6 +21,19 @@ class Tally:
     partial: int = 0  # among the supported
     unresolved: int = 0
     unextracted: bool = False  # the extractor gave no answer, so its pairs are not known
+    prose_chars: int = field(default=0, compare=False)
+    cited_chars: int | None = field(default=None, compare=False)
+
+    def counting(self, labels: Sequence[Label]) -> "Tally":
+        verdicts = Counter(label.verdict for label in labels)
+        return replace(
+            self,
+            supported=verdicts["supported"],
+            unsupported=verdicts["unsupported"],
+            unknown=verdicts["unknown"],
+            pending=verdicts[None],
+            partial=sum(label.verdict == "supported" and bool(label.partial) for label in labels),
+        )
 
     @property
     def judged(self) -> int:
@@ -31,26 +47,6 @@ class Tally:
     def waiting(self) -> bool:
         """Nothing is known of this task yet, through a fault on our side."""
         return not self.judged and (self.pending > 0 or self.unextracted)
-
-
-def tally_tasks(
-    extractions: Iterable[Mapping[str, Any]], labels: Iterable[Mapping[str, Any]]
-) -> dict[str, Tally]:
-    """By task id, from one system's rows of `extractions` and one judge's of `judge_labels`."""
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for label in labels:
-        counts[label["task_id"]][label["verdict"] or "pending"] += 1
-        counts[label["task_id"]]["partial"] += label["verdict"] == "supported" and bool(
-            label["partial"]
-        )
-    return {
-        row["task_id"]: Tally(
-            **counts[row["task_id"]],
-            unresolved=row["unresolved"],
-            unextracted=row["failure"] is not None,
-        )
-        for row in extractions
-    }
 
 
 def is_measurable(tasks: Sequence[Tally]) -> bool:
@@ -96,3 +92,21 @@ def cited_share(reports: Iterable[tuple[int, int | None]]) -> float | None:
             return None
         prose, cited = prose + prose_chars, cited + cited_chars
     return cited / prose if prose else None
+
+
+def pair_costs(tasks: Sequence[Tally]) -> list[float | None]:
+    """For each task, what `c_acc` would gain if one more of its judged pairs were supported."""
+    judged = sum(task.judged > 0 for task in tasks)
+    waiting = sum(task.waiting for task in tasks)
+    # A waiting task stands at the judged tasks' mean, so it moves with each of them.
+    return [(1 + waiting / judged) / t.judged / len(tasks) if t.judged else None for t in tasks]
+
+
+def task_costs(tasks: Sequence[Tally]) -> list[float | None]:
+    """What each task takes from `c_acc`. They add up to 1 - `c_acc`."""
+    if not is_measurable(tasks):
+        return [None] * len(tasks)
+    return [
+        each * (task.judged - task.supported) if each else (not task.waiting) / len(tasks)
+        for task, each in zip(tasks, pair_costs(tasks), strict=True)
+    ]

@@ -1,18 +1,23 @@
 """The folder that holds all state, and the short, locked transactions on its DuckDB file."""
 
+import atexit
 import errno
 import hashlib
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from fact_dagster.environment import environment
+from fact_dagster import settings
 from fact_dagster.errors import InputError, StoreError
+from fact_dagster.files.writing import whole
 from fact_dagster.store import connections, migrations
+from fact_dagster.store.schema import Row, Table
 from fact_dagster.store.transaction import Transaction
 
 
@@ -22,7 +27,7 @@ class Home:
 
     @classmethod
     def at(cls, path: str | os.PathLike[str] | None = None) -> "Home":
-        folder = Path(path or environment().get("FACT_HOME") or ".fact").expanduser().resolve()
+        folder = Path(path or settings.HOME.read(settings.environment())).expanduser().resolve()
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder}: the home must be a folder, and this is a file")
         return cls(folder)
@@ -42,27 +47,37 @@ class Home:
                 if version == migrations.latest_format():
                     yield db
                     return
-        if version:
-            with self.writing() as db:
+        if not version:
+            with connections.interruptible(), connections.in_memory() as connection:
+                db = Transaction(connection)
+                migrations.migrate(db, 0)
                 yield db
             return
-        with connections.interruptible(), connections.in_memory() as connection:
-            db = Transaction(connection)
-            migrations.migrate(db, 0)
+        is_writable = all(os.access(path, os.W_OK) for path in (self.path, self.database))
+        migrated = self if is_writable else _scratch_copy(self, self.database.stat().st_mtime_ns)
+        with migrated.writing():
+            pass
+        with migrated.reading() as db:
             yield db
+
+    def light_rows(self, table: Table, **match: object) -> list[Row]:
+        """Without the long texts."""
+        with self.reading() as db:
+            return db.select(table, [column.name for column in table.light_columns], **match)
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """All of the block's changes are kept, or none."""
         with self._connected(read_only=False) as connection:
             db = Transaction(connection)
+            version = migrations.stored_format(db, self.database)
             db.execute("BEGIN")
-            migrations.migrate(db, migrations.stored_format(db, self.database))
+            migrations.migrate(db, version)
             yield db
             connections.make_room_to_commit(connection)
             db.execute("COMMIT")
 
-    def turn(self, say: Callable[[str], None]) -> AbstractContextManager[None]:
+    def run_lock(self, say: Callable[[str], None]) -> AbstractContextManager[None]:
         """Queues runs, and whatever else changes the steps' rows."""
         return self.lock("run", lambda: say("Waiting for another run on this home to end."))
 
@@ -90,14 +105,8 @@ class Home:
             folder = hashlib.file_digest(source, "sha256").hexdigest()[:16]
         copy = self.path / "reports" / folder / file.name
         if not copy.exists():
-            with self.plain_errors():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                part = copy.with_name(".part")
-                try:
-                    shutil.copyfile(file, part)
-                    part.replace(copy)
-                finally:
-                    part.unlink(missing_ok=True)
+            with self.plain_errors(), whole(copy) as part:
+                shutil.copyfile(file, part)
         return copy.relative_to(self.path).as_posix()
 
     @contextmanager
@@ -151,8 +160,20 @@ class Home:
 
     def _create(self) -> None:
         """Under another name first: a file that a crash cut short would never open again."""
-        part = self.path / "fact.duckdb.part"
-        part.unlink(missing_ok=True)
-        with connections.attached(part, read_only=False):
+        with (
+            self.plain_errors(),
+            whole(self.database) as part,
+            connections.attached(part, read_only=False),
+        ):
             pass
-        part.replace(self.database)
+
+
+@cache
+def _scratch_copy(home: Home, changed_at: int) -> Home:
+    """A read-only home of an older format is read through a copy that can be migrated."""
+    copy = Home(Path(tempfile.mkdtemp(prefix="fact-")))
+    atexit.register(shutil.rmtree, copy.path, ignore_errors=True)
+    with copy.plain_errors():
+        for file in home.path.glob(f"{home.database.name}*"):
+            shutil.copyfile(file, copy.path / file.name)
+    return copy

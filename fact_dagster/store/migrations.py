@@ -2,18 +2,27 @@
 
 from collections.abc import Callable
 
-from fact_dagster.errors import StoreError
-from fact_dagster.store.audit_tables import AUDIT_TABLES
-from fact_dagster.store.record_tables import RECORD_TABLES
-from fact_dagster.store.step_tables import STEP_TABLES
-from fact_dagster.store.transaction import Transaction
-from fact_dagster.store.views import VIEWS
+import duckdb
 
-TABLES = (*STEP_TABLES, *AUDIT_TABLES, *RECORD_TABLES)
+from fact_dagster.errors import StoreError
+from fact_dagster.store.lineage_view import VIEWS
+from fact_dagster.store.schema import Table
+from fact_dagster.store.tables import RECORD_TABLES
+from fact_dagster.store.transaction import Transaction
 
 # Append only: the entry at index N takes format N + 1 to format N + 2. A new store is made from
 # the declarations, so a migration must leave an old one exactly as they describe it.
-MIGRATIONS: list[tuple[str, Callable[[Transaction], None]]] = []
+MIGRATIONS: list[tuple[str, Callable[[Transaction], None]]] = [
+    ("contradictions", lambda db: db.execute("ALTER TABLE judge_labels ADD contradicted BOOLEAN")),
+]
+
+
+def declared_tables() -> list[Table]:
+    """The one place where the store looks up at its users, who declare their own tables."""
+    from fact_dagster.audit.tables import AUDIT_TABLES
+    from fact_dagster.steps.commit import ALL_STEPS
+
+    return [*(table for step in ALL_STEPS for table in step.tables), *AUDIT_TABLES, *RECORD_TABLES]
 
 
 def latest_format() -> int:
@@ -22,12 +31,12 @@ def latest_format() -> int:
 
 def stored_format(db: Transaction, file: object) -> int:
     """0 for a file with nothing in it yet."""
-    tables = db.values("SELECT table_name FROM duckdb_tables() WHERE database_name = 'fact'")
-    if not tables:
+    try:
+        [version] = db.values("SELECT max(format) FROM migrations")
+    except (duckdb.CatalogException, duckdb.BinderException):
+        if db.values("SELECT table_name FROM duckdb_tables() WHERE database_name = 'fact'"):
+            raise StoreError(f"{file} is not a fact-dagster store. Choose another home.") from None
         return 0
-    if "migrations" not in tables:
-        raise StoreError(f"{file} is not a fact-dagster store. Choose another home.")
-    [version] = db.values("SELECT max(format) FROM migrations")
     if version > latest_format():
         raise StoreError(
             f"{file} has format {version}, and this fact-dagster reads up to {latest_format()}. "
@@ -41,7 +50,7 @@ def migrate(db: Transaction, version: int) -> None:
         return
     if version == 0:
         db.execute("CREATE TABLE migrations (format INTEGER, name VARCHAR)")
-        db.execute("; ".join(table.ddl for table in TABLES))
+        db.execute("; ".join(table.ddl for table in declared_tables()))
         db.execute("INSERT INTO migrations VALUES (?, 'created')", latest_format())
     else:
         for reached, (name, apply) in enumerate(MIGRATIONS[version - 1 :], version + 1):

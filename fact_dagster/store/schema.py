@@ -1,6 +1,8 @@
 """A table as data. Its DDL, frame type, column checks, UI schema and docs are made from this."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 Row = dict[str, Any]
@@ -19,6 +21,8 @@ class Column:
     provenance: bool = False
     # Long text: kept out of frames and previews.
     bulky: bool = False
+    # Added to a released table. Where it is null it leaves the rows' hash as it was.
+    added_later: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,27 @@ def moment(name: str, description: str, **traits: Any) -> Column:
     return Column(name, "TIMESTAMP", f"{description}, in UTC", **traits)
 
 
+def columns_of(kind: type, **traits: dict[str, Any]) -> tuple[Column, ...]:
+    """From the fields of a dataclass that are annotated with their description."""
+    makers: dict[object, Callable[..., Column]] = {
+        str: text,
+        list[str]: texts,
+        bool: flag,
+        int: count,
+    }
+    makers |= {float | None: rate, int | None: partial(count, nullable=True)}
+    return tuple(
+        replace(makers[hint.__origin__](name, *hint.__metadata__), **traits.get(name, {}))
+        for name, hint in kind.__annotations__.items()
+        if hasattr(hint, "__metadata__")
+    )
+
+
 WINDOW = text("window", "The collection window")
 SYSTEM = text("system", "The system that wrote the reports")
 TASK_ID = text("task_id", "The task that the report answers")
 JUDGE = text("judge", "The judge, with its settings")
 RUN_ID = text("run_id", "The Dagster run that wrote the row", provenance=True)
+OF_REPORT = (WINDOW, SYSTEM, TASK_ID)
+REPORT_KEY = ("window", "system", "task_id")
+CALL_IDS = texts("call_ids", "The rows of `model_calls` behind it", provenance=True)

@@ -41,6 +41,8 @@ class Transaction:
 
     def select(self, table: Table, columns: Sequence[str] = (), **match: object) -> list[Row]:
         """Rows in a steady order. A list in `match` means any of its values."""
+        if [] in match.values():
+            return []
         where, parameters = where_clause(match)
         order = [n for n in ("window", "system", "task_id", "position") if n in table.names]
         return self.rows(
@@ -79,6 +81,7 @@ def quoted(names: Iterable[str]) -> str:
 
 
 def where_clause(match: dict[str, object]) -> tuple[str, list[object]]:
+    match = {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in match.items()}
     tests = [f'"{k}" {AMONG if isinstance(v, list) else "= ?"}' for k, v in match.items()]
     parameters = [among(v) if isinstance(v, list) else v for v in match.values()]
     return " AND ".join(tests) or "true", parameters

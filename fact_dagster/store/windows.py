@@ -6,7 +6,7 @@ from datetime import date
 from fact_dagster.errors import InputError
 from fact_dagster.reference import Window, built_in_windows
 from fact_dagster.store.home import Home
-from fact_dagster.store.record_tables import WINDOWS
+from fact_dagster.store.tables import WINDOWS
 from fact_dagster.store.transaction import Transaction
 
 

@@ -1,7 +1,14 @@
 """Small wordings and comparisons that several layers need."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Sequence
+
+# A quote may end in the middle of a link.
+_LINK_TARGET = re.compile(
+    r"""(?<=\]) \( https?:// (?: [^\s()] | \( [^\s()]*+ \) )*+
+    (?: \ " [^"\n]{0,1000}+ "? )? (?: \) | \Z )""",
+    re.VERBOSE,
+)
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,10 +24,12 @@ def percent(rate: float | None) -> str:
     return "n/a" if rate is None else f"{100 * rate:.1f}%"
 
 
-def with_interval(row: Mapping[str, Any], rate: str, digits: int = 0) -> str:
-    low, high = row[f"{rate}_low"], row[f"{rate}_high"]
-    ends = "" if low is None else f" ({100 * low:.{digits}f}-{100 * high:.{digits}f})"
-    return percent(row[rate]) + ends
+def with_interval(
+    rate: float | None, low: float | None, high: float | None, digits: int = 0
+) -> str:
+    if low is None or high is None:
+        return percent(rate)
+    return f"{percent(rate)} ({100 * low:.{digits}f}-{100 * high:.{digits}f})"
 
 
 def prompt_key(prompt: str) -> str:
@@ -31,3 +40,8 @@ def prompt_key(prompt: str) -> str:
 def same_prompt(one: str | None, other: str | None) -> bool:
     """True unless both are given and differ."""
     return not one or not other or prompt_key(one) == prompt_key(other)
+
+
+def without_link_targets(quote: str) -> str:
+    """Pages come as Markdown, where addresses can outweigh the words."""
+    return _LINK_TARGET.sub("", quote)

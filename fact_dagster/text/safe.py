@@ -1,6 +1,8 @@
 """Keep text from reports, pages and labels inert wherever it is shown or stored."""
 
 import re
+from dataclasses import is_dataclass
+from typing import Any
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,3 +36,8 @@ def for_spreadsheet(text: str) -> str:
     """A cell that no spreadsheet reads as a formula."""
     cell = for_terminal(text.replace("\r\n", "\n"))
     return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def for_json(value: Any) -> Any:
+    """As the `default` of `json.dumps`: a typed value becomes its fields, and a date text."""
+    return vars(value) if is_dataclass(value) else str(value)

@@ -7,11 +7,13 @@ from fact_dagster_tests.harness import fact
 
 
 @pytest.fixture(scope="session")
-def measured(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("audit")
-    files = [stage_file(folder, system, tasks) for system, tasks in TASKS.items()]
-    fact("run", *files, "--offline", "--home", folder / "home")
-    return folder / "home"
+def measured(built_once):
+
+    def build(folder):
+        files = [stage_file(folder, system, tasks) for system, tasks in TASKS.items()]
+        fact("run", *files, "--offline", "--home", folder / "home")
+
+    return built_once("audit", build) / "home"
 
 
 @pytest.fixture

@@ -2,20 +2,17 @@
 
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
-from fact_dagster.checks.audit import AUDIT_CHECKS
-from fact_dagster.checks.check import Subject
-from fact_dagster.checks.frames import frame_of
-from fact_dagster.checks.running import failures_of
-from fact_dagster.defs.audit_jobs import AUDIT_JOB, IMPORT_JOB, SAMPLE_JOB
+from fact_dagster.audit import steps as audit_steps
+from fact_dagster.audit.labelling import Labelling
+from fact_dagster.audit.steps import AUDIT_CHECKS
+from fact_dagster.audit.tables import AUDITED_SCORES
+from fact_dagster.defs.audit import AUDIT_JOB, IMPORT_JOB, SAMPLE_JOB
 from fact_dagster.defs.launch import launch_job
 from fact_dagster.errors import FactError, InputError, StaleError
-from fact_dagster.pipeline import audit_results
-from fact_dagster.pipeline.audit_labelling import Labelling
+from fact_dagster.quality.check import Subject, failures_of
 from fact_dagster.reference import Window
-from fact_dagster.store.audit_tables import AUDITED_SCORES
 from fact_dagster.store.home import Home
 from fact_dagster_tests.audit import world
 from fact_dagster_tests.audit.world import YAK, ZEBRA, filled, report, sample, take_in
@@ -40,7 +37,7 @@ def test_a_window_without_an_audit_materializes():
 
 
 def test_the_jobs_sample_and_import_while_a_run_holds_its_lock(home):
-    with Home.at().turn(print):
+    with Home.at().run_lock(print):
         config = {"size": 6, "out": str(Path("sheet.csv").absolute())}
         launch_job(Home.at(), SAMPLE_JOB, {"ops": {"draw_sample": {"config": config}}})
         file = world.write_rows("filled.csv", filled(world.read_rows("sheet.csv")))
@@ -70,14 +67,14 @@ def test_stored_scores_are_stale_once_a_label_or_a_draw_has_come(home):
 
 
 def test_a_label_that_comes_during_the_scoring_leaves_the_rows_stale(home, monkeypatch):
-    rows, system_row = filled(sample(6, "--system", YAK)), audit_results.system_row
+    rows, system_row = filled(sample(6, "--system", YAK)), audit_steps.system_row
 
     def label_meanwhile(audit):
         take_in(rows)
         return system_row(audit)
 
-    monkeypatch.setattr(audit_results, "system_row", label_meanwhile)
-    audit_results.score_audits(Home.at(), UNDATED, "a-run")
+    monkeypatch.setattr(audit_steps, "system_row", label_meanwhile)
+    audit_steps.score_audits(Home.at(), UNDATED, "a-run")
     assert stale_systems() == [YAK]
 
 
@@ -108,7 +105,7 @@ def test_damaged_labels_block_the_scores(home, damage, check):
     with pytest.raises(FactError, match=check):
         failed_checks()
     with pytest.raises(StaleError):
-        audit_results.score_audits(Home.at(), UNDATED, "a-run")
+        audit_steps.score_audits(Home.at(), UNDATED, "a-run")
     assert not query("FROM audited_scores")
 
 
@@ -129,7 +126,6 @@ def test_the_checks_on_scores_fail_on_rows_that_break_them(home):
         ({"pairs": 7}, ["estimates_are_consistent"]),
         ({"human_rate": None}, ["samples_are_labelled"]),
     ):
-        frame = frame_of(AUDITED_SCORES, [row | damage]).assign(state="current")
-        subject = Subject(UNDATED, pd.DataFrame(), {AUDITED_SCORES: frame}.get)
+        subject = Subject(UNDATED, {AUDITED_SCORES: [row | damage]}.get)
         found = failures_of(AUDIT_CHECKS[AUDITED_SCORES], subject)
         assert [failure["check_name"] for failure in found] == failing

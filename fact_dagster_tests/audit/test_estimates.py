@@ -8,7 +8,7 @@ from fact_dagster.audit.correction import WeightedStratum, corrected_c_acc
 from fact_dagster.audit.estimates import Stratum, human_rate, judge_agreement
 from fact_dagster.audit.paper_tests import agreement_finding, rate_finding
 from fact_dagster.audit.planning import size_for_margin
-from fact_dagster.audit.sampling import STRATA, turns
+from fact_dagster.audit.strata import STRATA, turns
 
 ACCEPTED = Stratum("supported", 900, supported=24, partial=3, unsupported=2, unusable=1)
 REJECTED = Stratum("unsupported", 100, supported=1, partial=1, unsupported=6, unusable=2)

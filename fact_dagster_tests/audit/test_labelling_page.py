@@ -7,10 +7,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from fact_dagster.audit.showing import blind_page, highlights
-from fact_dagster.pipeline.audit_labelling import Labelling
+from fact_dagster.audit.blinding import blind_page, highlights
+from fact_dagster.audit.label_server import labelling_server
+from fact_dagster.audit.labelling import Labelling
 from fact_dagster.store.home import Home
-from fact_dagster.web.labelling import labelling_server
 from fact_dagster_tests.audit import world
 from fact_dagster_tests.audit.world import YAK, number_of, row_of, sample, take_in
 from fact_dagster_tests.harness import fact, query, start_fact
@@ -45,7 +45,7 @@ def label_by_key(page, done, total):
 
 def test_a_rater_labels_by_keyboard_resumes_and_sees_the_result(home, page):
     sample(20, "--system", YAK)
-    with Home.at().turn(print), fact_audit_label() as url:
+    with Home.at().run_lock(print), fact_audit_label() as url:
         page.goto(url)
         page.get_by_label("Your name").fill("stand-in")
         page.keyboard.press("Enter")

@@ -174,7 +174,7 @@ def test_the_papers_first_test(home, size, rate, names, answer):
     assert agents["answer"] == answer
     assert bool(agents["more_labels"]) == (size < 20)
     assert "10 points" in agents["rule"]
-    assert "this project's extraction, not the release's" in agents["notes"][0]
+    assert "this project's extraction, not the benchmark's" in agents["notes"][0]
     assert row_of(names[0])["printed_valid_rate"] == 0.9024
     assert agreement["answer"] is None
     assert report("--well-below", 40)["paper_tests"][0]["answer"] != "does not hold"

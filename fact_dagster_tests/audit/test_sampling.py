@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fact_dagster.audit.blinding import paragraph_of
 from fact_dagster.audit.raters import Part
-from fact_dagster.audit.sampling import STRATA, drawing_order, turns
+from fact_dagster.audit.strata import STRATA, drawing_order, turns
 from fact_dagster.extract.document import read_document
-from fact_dagster.pipeline.audit_paragraphs import paragraph_of
 from fact_dagster.store.home import Home
 from fact_dagster_tests.audit import world
 from fact_dagster_tests.audit.world import YAK, ZEBRA, filled, number_of, row_of, sample, take_in

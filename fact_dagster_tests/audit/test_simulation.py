@@ -11,6 +11,7 @@ AUDITS = 100
 LEAST_COVERAGE = 0.88
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCRIPT["SETS"])
 def test_intervals_hold_the_rate_of_real_labels(shared_data, name):
     pairs = SCRIPT["public_set"](shared_data, name)

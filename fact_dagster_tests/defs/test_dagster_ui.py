@@ -6,13 +6,14 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
-from fact_dagster.checks.catalog import CHECKS
 from fact_dagster.defs.instance import open_instance
+from fact_dagster.steps.commit import ALL_STEPS
 from fact_dagster.store.home import Home
-from fact_dagster.store.steps import ALL_STEPS
 from fact_dagster_tests.dagster_ui import dagster_ui, free_port
 from fact_dagster_tests.harness import fact, query
 from fact_dagster_tests.small_world import AGENTS, OTTERS, SEARCH_LLMS, counts, offline_system
+
+pytestmark = pytest.mark.slow
 
 PATIENCE = 300_000  # milliseconds; only a failing test spends them
 
@@ -76,7 +77,7 @@ def test_one_window_is_materialized_and_leads_to_its_evidence(page, ui):
     with open_instance(Home.at(ui.home)) as instance:
         events = instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
     checks = [event.dagster_event.event_specific_data for event in events]
-    assert {check.name for step in ALL_STEPS for check in CHECKS[step]} <= {
+    assert {check.name for step in ALL_STEPS for check in step.checks} <= {
         check.check_name for check in checks
     }
     assert {(check.passed, check.partition) for check in checks} == {(True, AGENTS)}

@@ -1,17 +1,17 @@
 from fact_dagster_tests.harness import fact, query
 from fact_dagster_tests.small_world import AGENTS, SEARCH_LLMS
-from fact_dagster_tests.stand_ins import release
+from fact_dagster_tests.stand_ins import benchmark
 
 
 def test_download_fills_the_windows_and_says_what_it_lacks(monkeypatch):
-    with release.Release() as server:
+    with benchmark.BenchmarkFiles() as server:
         for name, value in (server.env | {"FACT_BACKOFF": "0.001"}).items():
             monkeypatch.setenv(name, value)
         assert "offline" in fact("download", "--offline", status=1).err
         assert server.requests == []
 
         whole = server.pages["/files/grok-deeper-search"]
-        server.pages["/files/grok-deeper-search"] = release.LFS_POINTER
+        server.pages["/files/grok-deeper-search"] = benchmark.LFS_POINTER
         said = fact("download", status=3).err
         assert "LFS" in said
         assert "12 of the paper's systems: Grok Deeper Search, Claude-3.5-Sonnet" in said
@@ -26,4 +26,4 @@ def test_download_fills_the_windows_and_says_what_it_lacks(monkeypatch):
         (SEARCH_LLMS, 100, "Bridges"),
     ]
     [score] = fact("scores", "--json").json
-    assert (score["system"], score["judge"], score["c_acc"]) == (release.CLAUDE, "recorded", 1)
+    assert (score["system"], score["judge"], score["c_acc"]) == (benchmark.CLAUDE, "recorded", 1)

@@ -8,12 +8,12 @@ import pytest
 from fact_dagster.defs.build import PIPELINE_JOB, build_definitions
 from fact_dagster.defs.instance import open_instance
 from fact_dagster.defs.resources import QUIET
-from fact_dagster.pipeline import materialize as materializing
-from fact_dagster.store import steps
+from fact_dagster.steps.pages import FETCHED_PAGES, PAGES
 from fact_dagster.store.home import Home
-from fact_dagster.store.step_tables import FETCHED_PAGES
 from fact_dagster_tests.harness import fact, query
 from fact_dagster_tests.small_world import DAM, SITE, offline_system, pages, reports
+
+pytestmark = pytest.mark.usefixtures("through_dagster")
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_rows_edited_by_hand_are_noticed_and_made_again(home):
 
 
 def test_a_failed_blocking_check_stops_this_run_and_later_ones(home, monkeypatch):
-    fetch = materializing._WORK[steps.FETCH]
+    fetch = PAGES.work
 
     def losing_a_page(*arguments):
         results = fetch(*arguments)
@@ -84,7 +84,7 @@ def test_a_failed_blocking_check_stops_this_run_and_later_ones(home, monkeypatch
         return results
 
     with monkeypatch.context() as patch:
-        patch.setitem(materializing._WORK, steps.FETCH, losing_a_page)
+        patch.setitem(vars(PAGES), "work", losing_a_page)
         result = materialize(home, refetch=True)
         [failed] = [check for check in result.get_asset_check_evaluations() if not check.passed]
         assert (failed.check_name, failed.partition) == ("every_pair_has_a_page", "undated")

@@ -27,12 +27,14 @@ from fact_dagster_tests.small_world import (
     pages,
     reports,
 )
-from fact_dagster_tests.stand_ins import release
+from fact_dagster_tests.stand_ins import benchmark
 from fact_dagster_tests.stand_ins.gemini import GeminiStandIn
 from fact_dagster_tests.stand_ins.jina import Jina
 from fact_dagster_tests.stand_ins.openai import OpenAIStandIn
 from fact_dagster_tests.stand_ins.wayback import Wayback
 from fact_dagster_tests.stand_ins.web import Web
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("through_dagster")]
 
 ROOT = Path(__file__).parents[2]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -79,10 +81,16 @@ def stack():
 
 @pytest.fixture
 def world(stack, monkeypatch):
-    web = stack.enter_context(Web(PAGES | {"/elmford": release.STATEMENT}))
-    monkeypatch.setattr(release, "SOURCE", f"{web.url}/elmford")
+    web = stack.enter_context(Web(PAGES | {"/elmford": benchmark.STATEMENT}))
+    monkeypatch.setattr(benchmark, "SOURCE", f"{web.url}/elmford")
     texts = {web.url + path: text for path, text in TEXTS.items()}
-    for server in (release.Release(), GeminiStandIn(), OpenAIStandIn(), Jina(texts), Wayback()):
+    for server in (
+        benchmark.BenchmarkFiles(),
+        GeminiStandIn(),
+        OpenAIStandIn(),
+        Jina(texts),
+        Wayback(),
+    ):
         for name, value in stack.enter_context(server).env.items():
             monkeypatch.setenv(name, value)
     cited = [(DAM, "/dam"), (CANAL, "/canal"), (OTTERS, "/bread"), (BREAD, "/gone")]
@@ -125,7 +133,9 @@ def follow(words, stack, monkeypatch):
             fact(*words[1:])
         case ["fact", "run", *given, "--scheduler", _]:
             fact("run", *given, "--scheduler", start_cluster(stack), *LOOPBACK)
-        case ["fact", "run", *_]:
+        case ["fact", "run", *_, "--allow-host", "none"]:
+            fact(*words[1:])
+        case ["fact", "run" | "check", *_]:
             fact(*words[1:], *LOOPBACK)
         case ["fact", *_]:
             fact(*words[1:])

@@ -27,6 +27,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in DOCS[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_tables_page_is_what_its_script_writes():
-    script = runpy.run_path(ROOT / "scripts" / "write_table_docs.py")
-    assert script["PAGE"].read_text("utf-8") == script["page"]()
+def test_the_reference_pages_are_what_their_script_writes():
+    pages = runpy.run_path(ROOT / "scripts" / "write_reference_docs.py")["pages"]()
+    assert {file: file.read_text("utf-8") for file in pages} == pages

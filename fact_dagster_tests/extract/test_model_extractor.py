@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from fact_dagster import llm
 from fact_dagster.extract.locate import FOREIGN_URL
-from fact_dagster.extract.model import ModelExtractor
+from fact_dagster.extract.model_extractor import ModelExtractor
 from fact_dagster.extract.model_parts import part_with_sources
 from fact_dagster.model import Annotation, Estimate, Report, Span
+from fact_dagster.net.limits import Budget
 from fact_dagster_tests.stand_ins.gemini import GeminiStandIn
 from fact_dagster_tests.stand_ins.models import Says, blocks, sensible_answer
 from fact_dagster_tests.stand_ins.openai import OllamaStandIn, VllmStandIn
@@ -150,18 +150,18 @@ def test_failed_deduplication_fails_the_report_and_only_it_is_asked_again(server
 
 
 def test_a_spent_budget_is_a_failure_with_that_reason(server):
-    assert "budget" in extract(server, REPORT, budget=llm.Budget(10)).failure
+    assert "budget" in extract(server, REPORT, budget=Budget(10)).failure
     assert not server.requests
 
 
 def test_the_estimate_counts_only_unpaid_calls(server):
     extractor = ModelExtractor(server.open_model())
-    assert extractor.estimate(REPEATING).calls == 2
+    assert extractor.estimate_report(REPEATING).calls == 2
     assert not server.requests
     extractor.extract(REPEATING)
-    assert extractor.estimate(REPEATING) == Estimate()
+    assert extractor.estimate_report(REPEATING) == Estimate()
     server.log.calls.pop()
-    assert extractor.estimate(REPEATING).calls == 1
+    assert extractor.estimate_report(REPEATING).calls == 1
     assert len(server.requests) == 2
 
 

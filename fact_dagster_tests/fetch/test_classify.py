@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fact_dagster.fetch import choose_page, recorded_page
+from fact_dagster.fetch.chain import choose_page
+from fact_dagster.fetch.recorded import recorded_page
 from fact_dagster.model import PAGE_STATUSES, Page
 from fact_dagster_tests.stand_ins.jina import plain_text
 

@@ -7,8 +7,9 @@ from multiprocessing import get_context
 import pytest
 
 from fact_dagster.errors import InputError
-from fact_dagster.fetch import host_answers, make_fetcher
+from fact_dagster.net.exchange import can_connect
 from fact_dagster.net.network import Network, Stopped
+from fact_dagster_tests.harness import make_fetcher
 from fact_dagster_tests.stand_ins import web as faults
 from fact_dagster_tests.stand_ins.server import Reply
 from fact_dagster_tests.stand_ins.web import FakeInternet, Web, closed_port, html, in_turn, redirect
@@ -202,10 +203,10 @@ def test_grounding_links_are_followed_on_request(web, monkeypatch):
 
 def test_host_answers_without_a_request(web):
     network = Network(allow_hosts=("127.0.0.1",), env={})
-    assert host_answers(web.url, network)
-    assert not host_answers(web.url, Network(env={}))
+    assert can_connect(network, web.url)
+    assert not can_connect(Network(env={}), web.url)
     with closed_port() as url:
-        assert not host_answers(url, network)
+        assert not can_connect(network, url)
     assert web.requests == []
 
 
@@ -244,5 +245,7 @@ def test_a_bad_setting_is_named_before_any_request(name, variable):
 
 
 def test_recorded_pages_need_no_http_client_or_parser():
-    code = "import sys, fact_dagster.fetch; print({'httpx', 'resiliparse'} & set(sys.modules))"
+    code = (
+        "import sys, fact_dagster.fetch.chain; print({'httpx', 'resiliparse'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fact_dagster.fetch import make_fetcher
 from fact_dagster.fetch.document import read_document
 from fact_dagster.model import PAGE_STATUSES
 from fact_dagster.net.messages import Response
 from fact_dagster.net.network import Network
+from fact_dagster_tests.harness import make_fetcher
 from fact_dagster_tests.stand_ins.server import Reply
 from fact_dagster_tests.stand_ins.web import Web
 

@@ -1,4 +1,4 @@
-"""The sample's home, and browser tabs that note whatever a page should never do."""
+"""The sample's home and page."""
 
 import shutil
 from pathlib import Path
@@ -20,26 +20,6 @@ def sample_home(tmp_path_factory):
 def own_sample(sample_home):
     """A copy of the sample as the default home of this test."""
     return shutil.copytree(sample_home, Path(".fact").absolute())
-
-
-@pytest.fixture
-def tab(browser):
-    """Fails its test on a script error, a dialog, or a request beyond the page's own address."""
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=60_000)
-    page = browser.new_page()
-    page.set_default_timeout(60_000)
-    faults, requests = [], []
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    page.close()
-    assert not faults
-    own = requests[0].partition("?")[0].partition("#")[0]
-    assert [url for url in requests if not url.startswith(own)] == []
 
 
 @pytest.fixture

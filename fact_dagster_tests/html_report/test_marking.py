@@ -7,7 +7,7 @@ import pytest
 
 from fact_dagster.html_report.markdown import marked_steps
 from fact_dagster.model import Span
-from fact_dagster.results.quotes import without_link_targets
+from fact_dagster.text.phrases import without_link_targets
 from fact_dagster_tests.harness import fact
 
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from fact_dagster.judge.model import ModelJudge
+from fact_dagster.judge.model_judge import ModelJudge
 from fact_dagster.judge.model_quotes import QuoteFinder
 from fact_dagster.model import Estimate
 from fact_dagster_tests.stand_ins import openai

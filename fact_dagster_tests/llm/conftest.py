@@ -1,6 +1,6 @@
 import pytest
 
-from fact_dagster.judge.model import ModelJudge
+from fact_dagster.judge.model_judge import ModelJudge
 
 
 @pytest.fixture

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from fact_dagster import llm
 from fact_dagster.errors import ServiceError
+from fact_dagster.llm.client import Model
+from fact_dagster.methods import Tools
+from fact_dagster.net.limits import Budget
 from fact_dagster.net.network import Network, Stopped
-from fact_dagster_tests.stand_ins.models import KEY, MemoryLog, sensible_answer
+from fact_dagster_tests.stand_ins.models import KEY, sensible_answer
 from fact_dagster_tests.stand_ins.openai import ChatStandIn, OpenRouterStandIn, error
 from fact_dagster_tests.stand_ins.server import Reply
 
@@ -26,7 +28,9 @@ def ask_many(ask, model, count, threads=16):
 def test_a_logged_call_needs_no_key_no_server_and_no_budget(server, ask):
     paid = ask(server.open_model())
     network = Network(offline=True, env={})
-    assert ask(llm.open_model("openrouter:some-model", network, server.log, llm.Budget(0))) == paid
+    assert (
+        ask(Model("openrouter:some-model", Tools(network, Budget(0), lambda _: server.log))) == paid
+    )
     assert len(server.requests) == 1
 
 
@@ -69,7 +73,7 @@ def test_a_key_that_the_server_echoes_is_stored_nowhere(server, ask):
 
 def test_missing_token_counts_are_estimated(server, ask):
     server.answer = lambda p: Reply({"choices": [{"message": {"content": sensible_answer(p)}}]})
-    budget = llm.Budget()
+    budget = Budget()
     assert ask(server.open_model(budget=budget)).model is None
     (call,) = server.log.calls
     assert call.input_tokens > 200
@@ -79,7 +83,7 @@ def test_missing_token_counts_are_estimated(server, ask):
 
 def test_many_threads_stop_at_the_budget_and_the_next_run_does_the_rest(server, ask):
     server.delay = lambda _: 0.02
-    budget = llm.Budget(4000)
+    budget = Budget(4000)
     labels = ask_many(ask, server.open_model(budget=budget), 40, threads=40)
     pending = [label for label in labels if label.verdict is None]
     assert budget.exhausted
@@ -92,7 +96,7 @@ def test_many_threads_stop_at_the_budget_and_the_next_run_does_the_rest(server, 
 
 
 def test_a_call_waits_for_room_that_calls_in_flight_give_back():
-    budget = llm.Budget(100)
+    budget = Budget(100)
     assert budget.reserve(80)
     threading.Timer(0.05, budget.settle, (80, 30)).start()
     assert budget.reserve(70)
@@ -101,7 +105,7 @@ def test_a_call_waits_for_room_that_calls_in_flight_give_back():
 
 def test_failed_calls_give_their_reservation_back(server, ask):
     server.script.extend([error(400, "No.")] * 5)
-    model = server.open_model(budget=llm.Budget(700))
+    model = server.open_model(budget=Budget(700))
     assert [ask(model, number).verdict for number in range(6)] == [None] * 5 + ["supported"]
 
 
@@ -173,5 +177,5 @@ def test_requests_go_through_the_offload(server, ask):
 
 
 def test_opening_a_model_needs_nothing():
-    model = llm.open_model("gemini:m", Network(env={}), MemoryLog(), llm.Budget())
+    model = Model("gemini:m", Tools())
     assert model.name == "gemini:m"

@@ -3,10 +3,9 @@ import time
 
 import pytest
 
-from fact_dagster import llm
 from fact_dagster.errors import ServiceError
 from fact_dagster.llm.openai import OpenAI
-from fact_dagster.llm.providers import read_settings
+from fact_dagster.llm.providers import leaderboard_model, read_settings
 from fact_dagster_tests.stand_ins.models import KEY, Says
 from fact_dagster_tests.stand_ins.openai import (
     ChatStandIn,
@@ -51,7 +50,7 @@ def test_openai_itself_gets_max_completion_tokens():
 @pytest.mark.parametrize("env", [{}, {"FACT_MODEL": "other/model"}])
 def test_the_leaderboard_model_has_low_effort_and_no_temperature(ask, stand_in, env):
     with stand_in() as server:
-        name = llm.leaderboard_model(server.env | env)
+        name = leaderboard_model(server.env | env)
         assert ask(server.open_model(name.partition(":")[2], env=env)).verdict == "supported"
     assert name.startswith(server.provider + ":")
     for request in server.requests:

@@ -1,30 +1,34 @@
 import pytest
 
-from fact_dagster import llm
 from fact_dagster.errors import InputError
-from fact_dagster.llm.providers import read_settings
-from fact_dagster.net.network import Network
+from fact_dagster.llm.names import is_same_model
+from fact_dagster.llm.providers import leaderboard_model, read_settings
 
 KEYS = {"GEMINI_API_KEY": "k", "OPENAI_API_KEY": "k", "OPENROUTER_API_KEY": "k"}
+
+
+def check_model(name, env):
+    if problem := read_settings(name, env).missing_key:
+        raise InputError(problem)
 
 
 @pytest.mark.parametrize("name", ["", "gemini", "gemini:", "gemini: m", "other:m", "openai:a\x1b"])
 def test_a_malformed_name_is_refused(name):
     with pytest.raises(InputError, match="gemini:MODEL, openai:MODEL, openrouter:MODEL"):
-        llm.check_model(name, Network(env=KEYS))
+        check_model(name, KEYS)
 
 
 @pytest.mark.parametrize("provider", ["gemini", "openai", "openrouter"])
 def test_a_missing_key_is_named(provider):
-    llm.check_model(f"{provider}:a/b:c", Network(env=KEYS))
+    check_model(f"{provider}:a/b:c", KEYS)
     with pytest.raises(InputError, match=f"{provider.upper()}_API_KEY"):
-        llm.check_model(f"{provider}:a/b:c", Network(env={}))
+        check_model(f"{provider}:a/b:c", {})
 
 
 def test_only_a_custom_openai_base_url_does_without_a_key():
-    llm.check_model("openai:m", Network(env={"OPENAI_BASE_URL": "http://localhost:11434/v1"}))
+    check_model("openai:m", {"OPENAI_BASE_URL": "http://localhost:11434/v1"})
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
-        llm.check_model("openai:m", Network(env={"OPENAI_BASE_URL": "https://api.openai.com/v1/"}))
+        check_model("openai:m", {"OPENAI_BASE_URL": "https://api.openai.com/v1/"})
 
 
 @pytest.mark.parametrize(
@@ -42,7 +46,7 @@ def test_only_a_custom_openai_base_url_does_without_a_key():
 )
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(InputError, match=name):
-        llm.check_model("openai:m", Network(env=KEYS | {name: value}))
+        check_model("openai:m", KEYS | {name: value})
 
 
 def test_default_leaves_a_setting_to_the_server():
@@ -52,11 +56,11 @@ def test_default_leaves_a_setting_to_the_server():
 
 
 def test_the_leaderboard_model_follows_the_releases_variables():
-    assert llm.leaderboard_model({}) == "openrouter:openai/gpt-5.4-mini"
-    assert llm.leaderboard_model({"LLM_BACKEND": "OpenAI"}) == "openai:gpt-5.4-mini"
-    assert llm.leaderboard_model({"FACT_MODEL": "a/b"}) == "openrouter:a/b"
+    assert leaderboard_model({}) == "openrouter:openai/gpt-5.4-mini"
+    assert leaderboard_model({"LLM_BACKEND": "OpenAI"}) == "openai:gpt-5.4-mini"
+    assert leaderboard_model({"FACT_MODEL": "a/b"}) == "openrouter:a/b"
     with pytest.raises(InputError, match="LLM_BACKEND"):
-        llm.leaderboard_model({"LLM_BACKEND": "gemini"})
+        leaderboard_model({"LLM_BACKEND": "gemini"})
 
 
 @pytest.mark.parametrize(
@@ -79,4 +83,4 @@ def test_the_leaderboard_model_follows_the_releases_variables():
     ],
 )
 def test_same_model(asked, answered, same):
-    assert llm.is_same_model(asked, answered) is same
+    assert is_same_model(asked, answered) is same

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
+from fact_dagster import settings
 from fact_dagster.errors import InputError
-from fact_dagster.net import settings
-from fact_dagster.net.limiter import Limiter
+from fact_dagster.net.limits import Limiter
 from fact_dagster.net.network import Network, Stopped
-from fact_dagster.net.retry import Backoff, retry_after
+from fact_dagster.net.retry import backoff, retry_after
 
 
 class Impatient(Network):
@@ -89,9 +89,9 @@ def test_a_burst_of_429s_halves_the_calls_once_and_they_recover_gradually():
 
 
 def test_backoff_doubles_up_to_a_limit():
-    backoff = Backoff.from_env({"FACT_BACKOFF": "2"})
+    first = settings.BACKOFF.read({"FACT_BACKOFF": "2"})
     for failures, seconds in [(1, 2), (2, 4), (3, 8), (5000, 64)]:
-        assert backoff.delay(failures) == pytest.approx(seconds, rel=0.25)
+        assert backoff(first, failures) == pytest.approx(seconds, rel=0.25)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_retry_after(value, seconds):
 @pytest.mark.parametrize("value", ["fast", "-1", "inf", "1.5"])
 def test_a_bad_count_names_its_variable(value):
     with pytest.raises(InputError, match="FACT_HOST_LIMIT"):
-        settings.count({"FACT_HOST_LIMIT": value}, "FACT_HOST_LIMIT", 6)
+        settings.HOST_LIMIT.read({"FACT_HOST_LIMIT": value})
 
 
 def test_a_key_is_trimmed_and_a_mangled_one_is_not_quoted():

@@ -48,42 +48,48 @@ def records(tasks, site=SITE):
 
 
 @pytest.fixture(scope="session")
-def home(tmp_path_factory):
+def home(built_once):
     """`SYSTEMS` and `asked-otherwise`, under the local judge."""
-    folder = tmp_path_factory.mktemp("results")
-    files = [write_lines(folder / f"{name}.jsonl", records(t)) for name, t in SYSTEMS.items()]
-    other = records(GOOD)
-    other[0]["prompt"], other[1]["prompt"] = "Another question?", "QUESTION  2"
-    files.append(write_lines(folder / "asked-otherwise.jsonl", other))
-    given = ("--pages", pages(folder / "pages.jsonl"), "--fetcher", "recorded", "--offline")
-    fact("run", *files, *given, "--home", folder / "home", status=3)
-    return folder / "home"
+
+    def build(folder):
+        files = [write_lines(folder / f"{name}.jsonl", records(t)) for name, t in SYSTEMS.items()]
+        other = records(GOOD)
+        other[0]["prompt"], other[1]["prompt"] = "Another question?", "QUESTION  2"
+        files.append(write_lines(folder / "asked-otherwise.jsonl", other))
+        given = ("--pages", pages(folder / "pages.jsonl"), "--fetcher", "recorded", "--offline")
+        fact("run", *files, *given, "--home", folder / "home", status=3)
+
+    return built_once("results", build) / "home"
 
 
 @pytest.fixture(scope="session")
-def hostile_home(tmp_path_factory):
+def hostile_home(built_once):
     """A stage file whose names and texts would steer a spreadsheet or a terminal."""
-    folder = tmp_path_factory.mktemp("hostile")
-    verdicts = [{"idx": n, "result": "unsupported"} for n in range(len(HOSTILE_FACTS))]
-    cited = {"facts": HOSTILE_FACTS, "url_content": TEXTS["/dam"], "validate_res": verdicts}
-    record = {
-        "prompt": "+cmd\x1b[2J",
-        "article": "A report.",
-        "citations_deduped": {"=url\x07": cited},
-    }
-    file = write_lines(folder / "validated.jsonl", [{"id": "-1\x1b[1m", **record}])
-    fact("run", file, "--system", "=HYPERLINK(1)", "--home", folder / "home")
-    return folder / "home"
+
+    def build(folder):
+        verdicts = [{"idx": n, "result": "unsupported"} for n in range(len(HOSTILE_FACTS))]
+        cited = {"facts": HOSTILE_FACTS, "url_content": TEXTS["/dam"], "validate_res": verdicts}
+        record = {
+            "prompt": "+cmd\x1b[2J",
+            "article": "A report.",
+            "citations_deduped": {"=url\x07": cited},
+        }
+        file = write_lines(folder / "validated.jsonl", [{"id": "-1\x1b[1m", **record}])
+        fact("run", file, "--system", "=HYPERLINK(1)", "--home", folder / "home")
+
+    return built_once("hostile", build) / "home"
 
 
 @pytest.fixture(scope="session")
-def live_home(tmp_path_factory):
+def live_home(built_once):
     """The paper's four agents by name, on live pages, judged by `local` and then by a model.
 
     The model answers under another name, and calls the otters supported where `local` does not.
     """
-    folder = tmp_path_factory.mktemp("live")
+    return built_once("live", fill_live_home) / "home"
 
+
+def fill_live_home(folder):
     def lenient(prompt):
         return sensible_answer(prompt).replace('"unsupported"', '"supported"', "Otters" in prompt)
 
@@ -113,14 +119,15 @@ def live_home(tmp_path_factory):
         flags = ("--home", folder / "home", "--window", "agents", *LOOPBACK)
         fact("run", *files, "--fetcher", "direct,wayback", *flags)
         fact("run", "--judge", "gemini:gemini-2.5-flash", *flags)
-    return folder / "home"
 
 
 @pytest.fixture(scope="session")
-def dls_home(shared_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dls")
-    fact("run", shared_data / "runs" / "dls", "--home", folder)
-    return folder
+def dls_home(shared_data, built_once):
+
+    def build(folder):
+        fact("run", shared_data / "runs" / "dls", "--home", folder)
+
+    return built_once("dls", build)
 
 
 @pytest.fixture

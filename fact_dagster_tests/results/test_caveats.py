@@ -2,8 +2,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from fact_dagster.results.caveats import caveats, count_late_pages
-from fact_dagster.results.families import shared_family
+from fact_dagster.llm.names import shared_family
+from fact_dagster.methods import Setup
+from fact_dagster.results.scores import count_late_pages
+from fact_dagster.score.caveats import judge_caveats
 from fact_dagster.store.home import Home
 from fact_dagster_tests.harness import fact
 from fact_dagster_tests.small_world import AGENTS
@@ -39,9 +41,7 @@ def test_recorded_pages_and_verdicts_need_no_caveat(dls_home):
     ],
 )
 def test_a_dated_version_is_the_model_that_was_asked_for(versions, expected):
-    score = {"system": "mine", "incomplete": False, "pages_possibly_invented": 0}
-    judged = {"judge": "openai:gpt-5.4-mini+passages", "judge_versions": versions}
-    _, *said = caveats(score | judged, None)
+    _, *said = judge_caveats(Setup.of("openai:gpt-5.4-mini+passages"), "mine", versions)
     assert all(one.startswith(start) for one, start in zip(said, expected, strict=True))
 
 

@@ -90,7 +90,7 @@ def test_two_exports_need_no_home(home):
     assert not Path(".fact").exists()
 
 
-def test_a_folder_of_the_release_compares_as_recorded(shared_data, dls_home):
+def test_a_folder_of_the_benchmark_compares_as_recorded(shared_data, dls_home):
     flags = ("dls", "--home", dls_home, "--max-drop", "0", "--json")
     found = fact("compare", shared_data / "runs" / "dls", *flags).json
     assert round(found["c_acc"]["a"], 3) == 0.356

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from fact_dagster.errors import StaleError
+from fact_dagster.methods import Setup
 from fact_dagster.results.lineage import read_lineage
 from fact_dagster.results.scores import read_scores
+from fact_dagster.steps.commit import mark_stale_scores
 from fact_dagster.store.home import Home
 from fact_dagster.store.methods import load_methods, save_method
-from fact_dagster.store.steps import mark_stale_scores
 from fact_dagster_tests.harness import fact, query
 from fact_dagster_tests.small_world import DAM, OTTERS
 
@@ -145,7 +146,9 @@ def test_the_view_gives_the_same_rows(live_home):
     with Home.at(live_home).reading() as db:
         pairs = [pair for score in read_scores(db) for pair in read_lineage(db, score).pairs]
         assert len(pairs) == 2 * 16
-        assert db.rows("FROM lineage") == [{k: p[k] for k in p if k != "cost"} for p in pairs]
+        assert db.rows("FROM lineage") == [
+            {k: v for k, v in vars(p).items() if k != "cost"} for p in pairs
+        ]
 
 
 def test_the_documented_query_gives_both_rates(dls_home):
@@ -157,7 +160,7 @@ def test_the_documented_query_gives_both_rates(dls_home):
 
 def change_the_method(db):
     method = load_methods(db)["undated", "worse"]
-    save_method(db, "undated", "worse", replace(method, fetcher="direct"))
+    save_method(db, "undated", "worse", replace(method, fetchers=(Setup("direct"),)))
     mark_stale_scores(db, "undated", "worse")
 
 

@@ -77,7 +77,9 @@ def test_a_full_disk_leaves_the_earlier_export_whole(home, monkeypatch, form, la
 
     def filling_up(write, position):
         def attempt(*arguments, **settings):
-            if Path(arguments[position]).name.startswith(f".{last}."):
+            if Path(arguments[position]).name.startswith(f"{last}.") and ".part" in str(
+                arguments[position]
+            ):
                 raise OSError(errno.ENOSPC, "No space left on device")
             return write(*arguments, **settings)
 

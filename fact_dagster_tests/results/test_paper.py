@@ -1,14 +1,17 @@
 import json
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from fact_dagster.reference import paper_systems
+from fact_dagster.reference import built_in_windows, paper_systems
+from fact_dagster.results.lineage import read_prompts_of
 from fact_dagster.results.paper import beside_paper, method_differences
 from fact_dagster.results.scores import read_scores
+from fact_dagster.steps.reports import RAW_REPORTS
 from fact_dagster.store.home import Home
-from fact_dagster.store.step_tables import RAW_REPORTS
 from fact_dagster_tests.harness import fact
 
 MODEL = "gemini:gemini-2.5-flash"
@@ -18,7 +21,7 @@ FIGURES = ("lowest_agent", "highest_agent", "above_lowest_agent", "above_highest
 @pytest.fixture(scope="module")
 def model_score(live_home):
     with Home.at(live_home).reading() as db:
-        return next(score for score in read_scores(db) if score["judge"] == MODEL)
+        return next(score for score in read_scores(db) if score.judge == MODEL)
 
 
 @pytest.fixture
@@ -26,14 +29,13 @@ def sixteen(model_score):
     """The agents at 50 to 53%, and the search LLMs at 44 to 55%."""
     percents = [*range(50, 54), *range(44, 56)]
     return [
-        model_score | {"system": row.name, "window": row.window, "valid_rate": percent / 100}
+        replace(model_score, system=row.name, window=row.window, valid_rate=percent / 100)
         for row, percent in zip(paper_systems(), percents, strict=True)
     ]
 
 
 def measured_claims(scores):
-    with Home.at().reading() as db:
-        return beside_paper(db, scores).claims[1:]
+    return beside_paper(scores, lambda score: {}, built_in_windows()).claims[1:]
 
 
 def test_the_claims_come_from_the_table_with_no_run():
@@ -77,18 +79,18 @@ def test_all_claims_are_measured_once_all_systems_are(sixteen):
     [{"stale": True}, {"incomplete": True}, {"judge": "openai:other"}, {"valid_rate": None}],
 )
 def test_a_claim_waits_for_every_score_that_it_needs(sixteen, fault):
-    assert measured_claims([sixteen[0] | fault, *sixteen[1:]]) == []
-    [claims] = measured_claims([*sixteen[:-1], sixteen[-1] | fault])
+    assert measured_claims([replace(sixteen[0], **fault), *sixteen[1:]]) == []
+    [claims] = measured_claims([*sixteen[:-1], replace(sixteen[-1], **fault)])
     assert [claims[name] for name in FIGURES] == [0.5, 0.53, None, None]
 
 
 @pytest.mark.parametrize("judge", ["local", "recorded"])
 def test_only_a_model_judge_makes_claims(sixteen, judge):
-    assert measured_claims([score | {"judge": judge} for score in sixteen]) == []
+    assert measured_claims([replace(score, judge=judge) for score in sixteen]) == []
 
 
 def test_a_namesake_from_another_window_is_named_and_yields_to_the_papers(sixteen):
-    namesake = sixteen[0] | {"window": "undated", "valid_rate": 0.1}
+    namesake = replace(sixteen[0], window="undated", valid_rate=0.1)
     assert measured_claims([namesake, *sixteen])[0]["lowest_agent"] == 0.5
     [claims] = measured_claims([namesake, *sixteen[1:]])
     assert any(c.startswith("Perplexity Deep Research: Only the name") for c in claims["caveats"])
@@ -99,14 +101,15 @@ def test_a_namesake_from_another_window_is_named_and_yields_to_the_papers(sixtee
     [(str.upper, None), (lambda _: "Why?", "not all have"), (lambda _: None, "not known to be")],
 )
 def test_the_benchmarks_tasks_are_recognised(shared_data, sixteen, first_prompt, said):
-    score = sixteen[0] | {"extractor": MODEL, "fetcher": "jina"}
+    score = replace(sixteen[0], extractor=MODEL, fetcher="jina")
     lines = (shared_data / "benchmark" / "query.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [score | task | {"task_id": str(task["id"])} for task in map(json.loads, lines)]
+    rows = [score.scope | task | {"task_id": str(task["id"])} for task in map(json.loads, lines)]
     rows[0]["prompt"] = first_prompt(rows[0]["prompt"])
     with Home.at().writing() as db:
         db.insert(RAW_REPORTS, rows)
-        [measured] = beside_paper(db, [score]).table[0]["measured"]
-    assert [said in each for each in measured["differences"]] == ([True] if said else [])
+        prompts_of = partial(read_prompts_of, db)
+        [measured] = beside_paper([score], prompts_of, built_in_windows()).table[0]["measured"]
+    assert [said in each for each in measured.differences] == ([True] if said else [])
 
 
 @pytest.mark.parametrize(
@@ -119,6 +122,6 @@ def test_the_benchmarks_tasks_are_recognised(shared_data, sixteen, first_prompt,
         ("recorded", True),
     ],
 )
-def test_the_papers_method_is_told_from_others(judge, differs):
-    method = {"extractor": MODEL, "fetcher": "jina", "judge": judge}
-    assert bool(method_differences(method)) is differs
+def test_the_papers_method_is_told_from_others(model_score, judge, differs):
+    score = replace(model_score, extractor=MODEL, fetcher="jina", judge=judge)
+    assert bool(method_differences(score)) is differs

@@ -4,11 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fact_dagster.score.agreement import agreement
-from fact_dagster.score.costs import pair_costs, task_costs
-from fact_dagster.score.differences import paired_differences
+from fact_dagster.score.differences import agreement, paired_differences
 from fact_dagster.score.intervals import intervals
-from fact_dagster.score.rates import Tally, c_acc
+from fact_dagster.score.rates import Tally, c_acc, pair_costs, task_costs
 
 YES, NO = "supported", "unsupported"
 COUNTS = st.integers(0, 2)

@@ -7,7 +7,9 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from fact_dagster import llm
+from fact_dagster.llm.client import Model
+from fact_dagster.methods import Tools
+from fact_dagster.net.limits import Budget
 from fact_dagster.net.network import Network
 from fact_dagster_tests.stand_ins.server import Reply, StandIn
 
@@ -133,9 +135,8 @@ class ModelStandIn(StandIn):
         """A client of this server, with short waits."""
         settings = {"FACT_BACKOFF": "0.001", **self.env, **(env or {})}
         name = f"{self.provider}:{model}"
-        return llm.open_model(
-            name, Network(env=settings, **network), self.log, budget or llm.Budget()
-        )
+        network = Network(env=settings, **network)
+        return Model(name, Tools(network, budget or Budget(), lambda _: self.log))
 
     def respond(self, request):
         body = request.json()

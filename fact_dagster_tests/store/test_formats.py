@@ -1,13 +1,15 @@
 """What a released version stored opens in this one."""
 
 import runpy
+import tarfile
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from fact_dagster.store.home import Home
-from fact_dagster_tests.harness import query
+from fact_dagster_tests.harness import fact, query
+from fact_dagster_tests.stand_ins.gemini import GeminiStandIn
 
 HERE = Path(__file__).parent
 SHAPE = (
@@ -27,6 +29,7 @@ def test_a_released_format_migrates_to_the_declared_tables(schema):
     assert query(SHAPE, home="old") == query(SHAPE, home="new") != []
 
 
+@pytest.mark.slow
 def test_a_filled_home_is_whole_until_a_row_is_lost():
     script = runpy.run_path(HERE.parents[1] / "scripts" / "fill_home.py")
     home = Home.at("filled")
@@ -36,3 +39,36 @@ def test_a_filled_home_is_whole_until_a_row_is_lost():
         db.execute("DELETE FROM snapshots WHERE status = 'dead'")
     with pytest.raises(SystemExit, match="snapshots"):
         script["check"](home.path)
+
+
+def unpacked(archive):
+    with tarfile.open(archive) as packed:
+        packed.extractall("old", filter="data")
+    return Home.at("old").path
+
+
+# Each is what `fill_home.py fill` made at a release, less the pages and Dagster's history.
+@pytest.mark.parametrize("archive", sorted(HERE.glob("home_*.tar.xz")), ids=lambda file: file.name)
+def test_a_home_that_a_release_filled_is_whole_and_current(archive):
+    home = unpacked(archive)
+    assert not any(score["stale"] for score in fact("scores", "--json", "--home", home).json)
+    runpy.run_path(HERE.parents[1] / "scripts" / "fill_home.py")["check"](home)
+
+
+def test_a_home_that_did_not_record_a_judges_settings_pays_for_nothing_again(monkeypatch):
+    home = ("--system", "live", "--home", unpacked(HERE / "home_format_1.tar.xz"))
+    [before] = fact("run", *home, "--offline", "--json").json
+    with Home.at("old").writing() as db:  # as if it had been judged at another temperature
+        db.execute("UPDATE steps SET engine = 'other' WHERE engine <> '' AND judge LIKE 'gemini:%'")
+        db.execute(
+            "UPDATE methods SET method = replace(method, '\"settings\": {}', '\"settings\": null')"
+        )
+    with GeminiStandIn() as gemini:
+        for name, value in gemini.env.items():
+            monkeypatch.setenv(name, value)
+        again = fact("run", *home, "--json")
+        assert again.json[0] == before
+        assert gemini.requests == []
+        assert "did not record the settings" in again.err
+        [anew] = fact("run", *home, "--judge", before["judge"], "--json").json
+    assert anew["judge"].startswith(before["judge"] + "+settings-")

@@ -4,8 +4,8 @@ import pytest
 from fact_dagster.errors import StoreError
 from fact_dagster.store import migrations
 from fact_dagster.store.home import Home
-from fact_dagster.store.pages import insert_texts, load_texts, stream_texts, text_row
-from fact_dagster.store.record_tables import WINDOWS
+from fact_dagster.store.page_texts import insert_texts, load_texts, stream_texts, text_row
+from fact_dagster.store.tables import WINDOWS
 from fact_dagster_tests.harness import fact, query
 
 ADD = ("windows", "add", "spring", "2026-03-01", "2026-05-31")

@@ -107,13 +107,13 @@ function provenance(score, task, citation) {
     "HTTP status": citation.http_status,
     Redirects: citation.redirects?.join(" → "),
     "Ended at": citation.final_url !== citation.url ? citation.final_url : null,
-    Judge: citation.judge_run && score.judge + (citation.model ? ` (${citation.model})` : ""),
+    Judge: citation.url != null && score.judge + (citation.model ? ` (${citation.model})` : ""),
     "Chance of support": probability == null ? null : percent(probability),
     "Cost to c_acc": cost ? `${fixed(100 * cost, 2)} points` : null,
     "Extracted in run": citation.extract_run,
     "Fetched in run": citation.fetch_run,
     "Judged in run": citation.judge_run,
-    "In a terminal": h("code", task.command.split(/(?= --)/).map((flag) => [h("span", flag.trimStart()), " "])),
+    "In a terminal": task.command && h("code", task.command.split(/(?= --)/).map((flag) => [h("span", flag.trimStart()), " "])),
   };
   const known = Object.entries(facts).filter(([, value]) => value);
   return h("dl.facts", known.map(([name, value]) => [h("dt", name), h("dd", value)]));

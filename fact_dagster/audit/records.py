@@ -1,0 +1,144 @@
+"""The stored audits: each frozen population with what was drawn from it and how it was labelled."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fact_dagster.audit.answers import Standing, standings
+from fact_dagster.audit.correction import WeightedStratum
+from fact_dagster.audit.estimates import Stratum
+from fact_dagster.audit.population import read_population
+from fact_dagster.audit.queries import load_labels, load_order, load_samples
+from fact_dagster.audit.strata import STRATA, StratumName, stratum_of
+from fact_dagster.audit.tables import AUDIT_ITEMS, HUMAN_LABEL_NAMES
+from fact_dagster.errors import StoreError
+from fact_dagster.results.scores import read_scores
+from fact_dagster.score.score import Score
+from fact_dagster.store.methods import load_methods
+from fact_dagster.store.schema import Row
+from fact_dagster.store.transaction import Transaction
+
+State = Literal["current", "changed", "stale", "removed"]
+
+
+@dataclass
+class Audit:
+    """Samples of one population with other seeds count together: their union is as random."""
+
+    samples: list[Row]
+    pairs: list[Row]  # of `audit_pairs`: the whole population
+    items: dict[str, Row]  # of `audit_items`, by id: what was drawn
+    answers: dict[str, Standing]  # on the drawn items that have any
+    state: State  # of the system's measurement now, against the frozen one
+    is_latest: bool = True  # no other population of this system and judge was drawn from since
+    # Labels came with items of another population, and the items that are new here lack theirs.
+    is_lopsided: bool = False
+
+    @property
+    def measured(self) -> Row:
+        return self.samples[0]
+
+    @cached_property
+    def strata(self) -> list[Stratum]:
+        strata = []
+        for name, pairs in self._by_stratum.items():
+            votes: defaultdict[str, float] = defaultdict(float)
+            for pair in pairs:
+                for label, share in self._shares(pair).items():
+                    votes[label] += share
+            strata.append(Stratum(name, len(pairs), **votes))
+        return strata
+
+    @property
+    def weighted_strata(self) -> list[WeightedStratum]:
+        def support(shares: dict[str, float]) -> float:
+            return shares.get("supported", 0) + shares.get("partial", 0) if shares else np.nan
+
+        return [
+            WeightedStratum(
+                name == "supported",
+                np.array([pair["weight"] for pair in pairs]),
+                np.array([support(self._shares(pair)) for pair in pairs], dtype=np.float64),
+            )
+            for name, pairs in self._by_stratum.items()
+        ]
+
+    @property
+    def can_rate_the_judge(self) -> bool:
+        """Whether its labels can join other systems' in a judge's overall agreement."""
+        decided = [stratum for stratum in self.strata if stratum.name != "undecided"]
+        return bool(decided) and all(s.labelled for s in decided) and not self.is_lopsided
+
+    @property
+    def drawn_by_stratum(self) -> Counter[StratumName]:
+        return Counter(stratum_of(p["verdict"]) for p in self.pairs if p["item_id"] in self.items)
+
+    @cached_property
+    def _by_stratum(self) -> dict[StratumName, list[Row]]:
+        groups = {n: [p for p in self.pairs if stratum_of(p["verdict"]) == n] for n in STRATA}
+        return {name: pairs for name, pairs in groups.items() if pairs}
+
+    def _shares(self, pair: Row) -> dict[str, float]:
+        answer = self.answers.get(pair["item_id"])
+        return answer.shares if answer else {}
+
+
+def read_audits(db: Transaction, **match: str) -> list[Audit]:
+    """`match` narrows them by window or system."""
+    by_population: dict[str, list[Row]] = {}
+    latest = {}
+    for sample in load_samples(db):
+        if all(sample[name] == value for name, value in match.items()):
+            by_population.setdefault(sample["population"], []).append(sample)
+            latest[_key(sample)] = sample["population"]
+    if not latest:
+        return []
+    log = load_labels(db, **match)
+    for row in log:
+        if row["label"] not in (None, *HUMAN_LABEL_NAMES):
+            raise StoreError(f"human_labels holds '{row['label']}', which is not a label")
+    answers = standings(log)
+    scores = {_key(score.key): score for score in read_scores(db, **match)}
+    audits = []
+    for population, samples in by_population.items():
+        orders = [load_order(db, sample["sample_id"]) for sample in samples]
+        drawn = [
+            pair["item_id"]
+            for sample, order in zip(samples, orders, strict=True)
+            for pair in order[: sample["size"]]
+        ]
+        items = {item["item_id"]: item for item in db.select(AUDIT_ITEMS, (), item_id=drawn)}
+        own = {item_id: answers[item_id] for item_id in items if item_id in answers}
+        key = _key(samples[0])
+        state = _state(db, samples[0], scores.get(key))
+        audits.append(Audit(samples, orders[0], items, own, state, latest[key] == population))
+    _mark_lopsided(audits)
+    return sorted(audits, key=lambda audit: _key(audit.measured))
+
+
+def _key(row: Row) -> tuple[str, str, str]:
+    return row["window"], row["system"], row["judge"]
+
+
+def _state(db: Transaction, sample: Row, score: Score | None) -> State:
+    if score is None:
+        is_there = load_methods(db, window=sample["window"], system=sample["system"])
+        return "changed" if is_there else "removed"
+    if score.stale:
+        return "stale"
+    is_same = read_population(db, score).measured["population"] == sample["population"]
+    return "current" if is_same else "changed"
+
+
+def _mark_lopsided(audits: list[Audit]) -> None:
+    """The items that two populations share are no random part of either."""
+    for audit in audits:
+        unlabelled = audit.items.keys() - audit.answers.keys()
+        audit.is_lopsided = any(
+            audit.answers.keys() & other.items.keys() and unlabelled - other.items.keys()
+            for other in audits
+            if other is not audit
+        )

@@ -1,0 +1,1 @@
+"""One report in memory: extract, fetch, judge, rates. No store, no Dagster, and no file."""

@@ -1,0 +1,202 @@
+"""Take one report through the steps that a run takes it through."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fact_dagster.choosing import check_keys, spell_out, with_choices
+from fact_dagster.errors import InputError
+from fact_dagster.extract.document import read_document
+from fact_dagster.extract.labels import normal_label
+from fact_dagster.extract.uncited import uncited_sentences
+from fact_dagster.fetch.chain import Chain, Cited, Snapshots
+from fact_dagster.fetch.recorded import supplied_for
+from fact_dagster.judge.batches import Question, judge_batches, label_without_page, new_batches
+from fact_dagster.judge.recorded import recorded_labels
+from fact_dagster.methods import RECORDED, Judge, Method, Setup, Tools, open_extractor, open_judge
+from fact_dagster.model import STAGES_WITH_PAGES, Extraction, Label, Pair, Report
+from fact_dagster.net.network import Network
+from fact_dagster.options import Options
+from fact_dagster.reference import UNDATED
+from fact_dagster.score.caveats import caveats
+from fact_dagster.score.lineage import Lineage, Marker, TracedPair, TracedTask
+from fact_dagster.score.rates import Tally
+from fact_dagster.score.score import Score, make_score
+from fact_dagster.settings import Env, checked_environment
+from fact_dagster.work import Observer, Workload
+
+
+@dataclass(frozen=True)
+class Checked:
+    report: Report
+    lineage: Lineage
+    uncited: list[str]
+    pages: Mapping[str, str]  # text by id
+    tells_contradiction: bool
+
+
+def check_report(
+    report: Report,
+    pages: Mapping[str, str] | None,
+    options: Options,
+    observer: Observer,
+    name: str = "report",
+) -> Checked:
+    """As a run would in a new home, but that recorded verdicts are used only when asked for."""
+    env = checked_environment()
+    method = _method(report, pages, options, env)
+    workload = Workload(observer)
+    tools = Tools(Network(method.offline, method.allow_hosts, env, stop=workload.stop))
+    extraction = open_extractor(method.extractor, tools).extract(report)
+
+    snapshots = Snapshots()
+    page_sets = [snapshots.add_pages(each) for each in _supplied(report, pages)]
+    cited = {
+        url: Cited(url, method.fetchers, supplied=supplied_for(url, page_sets))
+        for url in dict.fromkeys(pair.url for pair in extraction.pairs)
+    }
+    Chain(tools.network, snapshots, workload).walk(list(cited.values()))
+
+    judge = open_judge(method.judge, tools)
+    if method.judge.name == RECORDED:
+        labels = recorded_labels(report.recorded)
+    else:
+        labels = _judged(judge, method, extraction.pairs, cited, snapshots, workload)
+    lineage = _lineage(name, method, report, extraction, cited, labels)
+    tells = judge.tells_contradiction or any(label.contradicted is not None for label in labels)
+    return Checked(report, lineage, uncited_sentences(report, extraction), snapshots.texts, tells)
+
+
+def _method(report: Report, pages: Mapping[str, str] | None, options: Options, env: Env) -> Method:
+    stage, recorded = report.recorded and report.recorded.stage, Setup(RECORDED)
+    has_pages = pages is not None or stage in STAGES_WITH_PAGES
+    method = Method(
+        recorded if stage else Method.extractor, (recorded,) if has_pages else Method.fetchers
+    )
+    method = with_choices(method, spell_out(options, env), env)
+    if pages is not None and recorded not in method.fetchers:
+        method = replace(method, fetchers=(recorded, *method.fetchers))
+    if method.judge.name == RECORDED and (
+        stage != "validated" or pages or method.chain != RECORDED
+    ):
+        raise InputError("Recorded verdicts apply only to a stage file's own pairs and pages")
+    check_keys(options, [method], env)
+    return method
+
+
+def _supplied(report: Report, pages: Mapping[str, str] | None) -> Iterator[Mapping[str, str]]:
+    """The sets of pages, first preferred."""
+    yield pages or {}
+    yield report.recorded.pages if report.recorded else {}
+    if pages and report.source_keys:
+        # Where the report gives [1] a URL of its own, the first source is that page's text.
+        urls = read_document(report.text, report.source_keys).sources.by_label
+        labelled = ((urls[normal_label(label)], key) for label, key in report.source_keys.items())
+        yield {url: pages[key] for url, key in labelled if url and key in pages}
+
+
+def _judged(
+    judge: Judge,
+    method: Method,
+    pairs: Sequence[Pair],
+    cited: Mapping[str, Cited],
+    snapshots: Snapshots,
+    workload: Workload,
+) -> list[Label]:
+    questions = [(pair.statement, cited[pair.url].usable_text_id or "") for pair in pairs]
+    batches = new_batches((None, question) for question in questions if question[1])
+    answers: dict[Question, Label] = {}
+    texts = snapshots.read_texts(batches)
+    judge_batches(judge, method.judge.label, batches, texts, workload, answers.__setitem__)
+    pages = (cited[pair.url].chosen.page for pair in pairs)
+    return [
+        answers.get(question) or label_without_page(page.status, page.reason)
+        for question, page in zip(questions, pages, strict=True)
+    ]
+
+
+def _lineage(
+    name: str,
+    method: Method,
+    report: Report,
+    extraction: Extraction,
+    cited: Mapping[str, Cited],
+    labels: Sequence[Label],
+) -> Lineage:
+    tally = Tally(
+        unresolved=len(extraction.unresolved),
+        unextracted=extraction.failure is not None,
+        prose_chars=extraction.prose_chars,
+        cited_chars=extraction.cited_chars,
+    ).counting(labels)
+    pages = [(url, one.chosen.page.status, one.possibly_invented) for url, one in cited.items()]
+    score = make_score(
+        UNDATED, name, method, method.judge.label, {report.task_id: tally}, labels, pages
+    )
+    score = replace(score, caveats=caveats(score, method))
+    task = TracedTask(
+        **{
+            name: getattr(report, name)
+            for name in ("task_id", "prompt", "topic", "language", "file")
+        },
+        file_line=report.line,
+        notes=list(extraction.notes),
+        failure=extraction.failure,
+        call_ids=[],
+    )
+    line_starts = [0, *(found.end() for found in re.finditer("\n", report.text))]
+    pairs = [
+        _traced(score, task, f"{number:04}", pair, cited[pair.url], label, line_starts)
+        for number, (pair, label) in enumerate(zip(extraction.pairs, labels, strict=True), 1)
+    ]
+    markers = [
+        Marker(report.task_id, m.statement, m.cited_as, *m.place) for m in extraction.unresolved
+    ]
+    return Lineage(score, [task], pairs, markers).add_figures([tally])
+
+
+def _traced(
+    score: Score,
+    task: TracedTask,
+    pair_id: str,
+    pair: Pair,
+    cited: Cited,
+    label: Label,
+    line_starts: list[int],
+) -> TracedPair:
+    """What the view `lineage` would give."""
+    page, place = cited.chosen.page, next(iter(pair.places), None)
+    outcome: str = label.verdict or "pending"
+    if label.verdict == "supported" and label.partial:
+        outcome = "partial"
+    elif label.verdict == "unknown" and page.status != "ok":
+        outcome = page.status
+    shared = {
+        name: getattr(source, name)
+        for source, names in (
+            (score, ("window", "system", "extractor", "fetcher", "judge", "incomplete")),
+            (task, ("task_id", "file", "file_line", "language", "topic", "call_ids")),
+            (pair, ("statement", "url", "cited_as", "flag")),
+            (page, ("archived_at", "http_status", "content_type", "final_url")),
+            (label, ("verdict", "partial", "contradicted", "probability", "reason", "model")),
+            (label, ("evidence", "evidence_found")),
+        )
+        for name in names
+    }
+    return TracedPair(
+        **shared,
+        pair_id=pair_id,
+        outcome=outcome,
+        missing=list(label.missing),
+        report_line=place and bisect_right(line_starts, place.start),
+        span_start=place and place.start,
+        span_end=place and place.end,
+        places=[{"span_start": start, "span_end": end} for start, end in pair.places],
+        page_status=page.status,
+        page_reason=page.reason,
+        possibly_invented=cited.possibly_invented,
+        fetched_by=page.fetcher,
+        redirects=list(page.redirects),
+        text_id=cited.chosen.text_id,
+    )

@@ -1,1 +1,0 @@
-"""Data-quality checks on each step, run by Great Expectations."""

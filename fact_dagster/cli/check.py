@@ -1,0 +1,97 @@
+"""`fact check`."""
+
+from argparse import ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fact_dagster.cli.command import (
+    GATE_FAILED,
+    INCOMPLETE,
+    Commands,
+    add_command,
+    add_options,
+    options_of,
+    page_path,
+)
+from fact_dagster.cli.one_report import show_one_report
+from fact_dagster.cli.terminal import TerminalObserver, show, show_json, tell
+from fact_dagster.errors import InputError
+from fact_dagster.text.phrases import listed
+
+if TYPE_CHECKING:
+    from fact_dagster.model import Report
+
+# Each is a count of the result.
+_KINDS = ("contradicted", "unsupported", "partial", "unknown", "pending", "unresolved")
+
+
+def add_to(commands: Commands) -> None:
+    about = "Say which citations of one report to distrust, with no home and no Dagster."
+    parser = add_command(commands, "check", _check, about, "json")
+    parser.add_argument("file", metavar="FILE", type=Path, help="The report, in any format.")
+    parser.add_argument("--task", metavar="T", help="Which report, in a file of several.")
+    add_options(parser, "pages", "fetcher", "judge", "offline")
+    about = "A HOST or HOST:PORT that may be reached although private, or offline."
+    parser.add_argument("--allow-host", metavar="H", action="append", default=[], help=about)
+    about = "Write a page that shows each citation beside its source."
+    parser.add_argument("--out", metavar="PAGE.html", type=page_path, help=about)
+    about = f"Exit 4 if there is a citation of one of these kinds: {','.join(_KINDS)}."
+    parser.add_argument(
+        "--fail-on", metavar="KINDS", type=_kinds, action="extend", default=[], help=about
+    )
+
+
+def _kinds(written: str) -> list[str]:
+    kinds = [kind.strip().lower() for kind in written.split(",")]
+    for kind in set(kinds) - set(_KINDS):
+        raise ArgumentTypeError(f"'{kind}' is none of {', '.join(_KINDS)}")
+    return kinds
+
+
+def _check(args: Namespace) -> int:
+    from fact_dagster.checking.check import check_report
+    from fact_dagster.checking.result import result_of
+    from fact_dagster.reports import read_pages
+
+    options = options_of(args)
+    if args.out and args.out.exists() and args.file.exists() and args.out.samefile(args.file):
+        raise InputError(f"{args.out} is the report itself; choose another name for the page")
+    name, report = _one_report(args.file, args.task)
+    pages = read_pages(Path(options.pages)) if options.pages else None
+    checked = check_report(report, pages, options, TerminalObserver(), name)
+    result = result_of(checked)
+    for note in checked.lineage.tasks[0].notes:
+        tell(f"Warning: {note}")
+    if args.json:
+        show_json(result.to_dict())
+    else:
+        show_one_report(
+            checked.lineage, checked.uncited, "the page lists" if args.out else "--json lists"
+        )
+    if args.out:
+        from fact_dagster.html_report.page import write_check_page
+
+        write_check_page(checked.lineage, report.text, checked.pages, args.out)
+        (tell if args.json else show)(f"\nThe evidence is on this page: {args.out}")
+    counts = {kind: getattr(result, kind) for kind in args.fail_on}
+    if untold := [kind for kind, count in counts.items() if count is None]:
+        tell(f"Warning: the judge {result.judge} cannot tell what is {' or '.join(untold)}.")
+    if found := [f"{count:,} {kind}" for kind, count in counts.items() if count]:
+        tell(f"Failed: {', '.join(found)}.")
+        return GATE_FAILED
+    # A gate that could not have failed has not been passed.
+    return INCOMPLETE if result.incomplete or (counts and len(untold) == len(counts)) else 0
+
+
+def _one_report(file: Path, task_id: str | None) -> tuple[str, "Report"]:
+    from fact_dagster.reports import read_reports
+
+    reports = [(found.system, report) for found in read_reports(file) for report in found.reports]
+    chosen = [each for each in reports if task_id in (None, each[1].task_id)]
+    if len(chosen) == 1:
+        return chosen[0]
+    tasks = listed(list(dict.fromkeys(report.task_id for _, report in reports)))
+    if not chosen:
+        raise InputError.at(file, None, f"has no task '{task_id}'. It has: {tasks}")
+    advice = f"Choose one with --task ({tasks}), or score" if task_id is None else "Score"
+    raise InputError.at(file, None, f"holds {len(chosen):,} reports. {advice} them with `fact run`")

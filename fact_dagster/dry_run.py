@@ -1,0 +1,122 @@
+"""`--dry-run`: what a run would fetch and pay for. It asks nobody and writes nothing."""
+
+from dataclasses import asdict
+
+from fact_dagster.fetch.chain import Chain, Cited, Lookup, Snapshots
+from fact_dagster.judge.batches import new_batches
+from fact_dagster.methods import Extractor, Judge, Method, open_extractor, open_judge
+from fact_dagster.model import Estimate, Page, Pair
+from fact_dagster.running.intake import kept_page_sets
+from fact_dagster.running.run import Run
+from fact_dagster.running.snapshots import StoredSnapshots
+from fact_dagster.steps.labels import known_verdicts
+from fact_dagster.steps.reports import RAW_REPORTS, report_of
+from fact_dagster.store.schema import Row
+from fact_dagster.work import Workload
+
+# 35,000 characters: the mean page in a recorded run of the benchmark's scripts.
+_USUAL_PAGE = "A page that has not been fetched yet stands here.\n" * 700
+
+
+class _DryChain(Chain):
+    """Takes each page that is yet to fetch for a usable one, of the usual size."""
+
+    def fetch(self, lookup: Lookup) -> Page:
+        return Page(lookup.url, lookup.fetcher, "ok")
+
+
+def estimate_run(run: Run) -> list[Row]:
+    """One row for each system. A page that two systems cite is counted for the first.
+
+    The run's saver is never started, so what it is given goes nowhere.
+    """
+    rows = []
+    counted: set[str] = set()
+    for system, method in run.methods.items():
+        reports = _reports(run, system)
+        cost, pairs = _extracting(open_extractor(method.extractor, run.tools(method)), reports)
+        snapshots, cited = _fetching(run, method, reports, pairs)
+        to_fetch = {one.url for one in cited.values() if _is_yet_to_fetch(one)}
+        cost += _judging(run, open_judge(method.judge, run.tools(method)), snapshots, pairs, cited)
+        counts = {
+            "reports": len(reports),
+            "pairs": len(pairs),
+            "pages_to_fetch": len(to_fetch - counted),
+        }
+        rows.append({"window": run.window.name, "system": system, **counts, **asdict(cost)})
+        counted |= to_fetch
+    return rows
+
+
+def _reports(run: Run, system: str) -> dict[str, Row]:
+    """By task id: the `report`, its day, and its stored `page_sets`."""
+    added = run.intake.reports.get(system, ())
+    with run.home.reading() as db:
+        stored = {r["task_id"]: r for r in db.select(RAW_REPORTS, (), **run.scope([system]))}
+    staying = stored if run.options.append or not added else {}
+    reports = {task: row | {"report": report_of(row)} for task, row in staying.items()}
+    for report in added:
+        page_sets = kept_page_sets(report, stored, run.options)
+        reports[report.task_id] = {"report": report, "collected": None, "page_sets": page_sets}
+    for task_id, row in reports.items():
+        row["gets_input"] = not added or task_id not in staying or row["report"] in added
+        if row["gets_input"]:
+            row["collected"] = run.intake.collected or row["collected"]
+    return reports
+
+
+def _extracting(
+    extractor: Extractor, reports: dict[str, Row]
+) -> tuple[Estimate, list[tuple[str, Pair]]]:
+    """Pairs that a model has yet to extract are counted by the rules."""
+    cost, pairs = Estimate(), []
+    for task_id, row in reports.items():
+        cost += (own := extractor.estimate_report(row["report"]))
+        free = open_extractor(Method.extractor) if own.calls else extractor
+        pairs += [(task_id, pair) for pair in free.extract(row["report"]).pairs]
+    return cost, pairs
+
+
+def _fetching(
+    run: Run, method: Method, reports: dict[str, Row], pairs: list[tuple[str, Pair]]
+) -> tuple[Snapshots, dict[tuple[str, str], Cited]]:
+    snapshots = StoredSnapshots(run, (pair.url for _, pair in pairs), reports.values())
+    snapshots.page_sets["given"] = snapshots.add_pages(run.intake.pages or {})
+    for task_id, row in reports.items():
+        recorded, own = row["report"].recorded, f"of task {task_id}"
+        snapshots.page_sets[own] = snapshots.add_pages(recorded.pages if recorded else {})
+        row["page_sets"] = [*["given"] * row["gets_input"], own, *row["page_sets"]]
+    cited = {
+        (task, pair.url): snapshots.cited(pair.url, reports[task], method) for task, pair in pairs
+    }
+    _DryChain(run.tools(method).network, snapshots, Workload(), run.options.refetch).walk(
+        list(cited.values())
+    )
+    return snapshots, cited
+
+
+def _is_yet_to_fetch(cited: Cited) -> bool:
+    return cited.chosen.page.status == "ok" and cited.chosen.text_id is None
+
+
+def _judging(
+    run: Run,
+    judge: Judge,
+    snapshots: Snapshots,
+    pairs: list[tuple[str, Pair]],
+    cited: dict[tuple[str, str], Cited],
+) -> Estimate:
+    if not judge.paid:
+        return Estimate()
+    on_new_pages, on_known = [], []
+    for task_id, pair in pairs:
+        if _is_yet_to_fetch(one := cited[task_id, pair.url]):
+            on_new_pages.append((task_id, (pair.statement, pair.url)))
+        elif one.usable_text_id:
+            on_known.append((task_id, (pair.statement, one.usable_text_id)))
+    judged = known_verdicts(run.home, judge.identity or "", (question for _, question in on_known))
+    known, new = new_batches(on_known, judged), new_batches(on_new_pages)
+    calls = [judge.estimate(batch, _USUAL_PAGE) for own in new.values() for batch in own]
+    for text_id, text in snapshots.read_texts(known):
+        calls += [judge.estimate(batch, text) for batch in known[text_id]]
+    return sum(calls, Estimate())

@@ -1,0 +1,171 @@
+"""The paper's extractor: a language model lists a report's pairs, and then drops the repeats."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from fact_dagster.extract.addresses import url_of
+from fact_dagster.extract.duplicates import drop_duplicates
+from fact_dagster.extract.locate import locate_pairs
+from fact_dagster.extract.model_parts import part_with_sources, text_with_annotations
+from fact_dagster.extract.model_repeats import Deduplicating, look_alike_groups, merge_repeats
+from fact_dagster.extract.rules import RulesExtractor
+from fact_dagster.llm.client import AsksAModel, Job, Question
+from fact_dagster.llm.replies import Unusable, list_schema, read_list, text_field
+from fact_dagster.llm.templates import Template, fence
+from fact_dagster.llm.tokens import estimate_tokens, halve
+from fact_dagster.methods import Extractor
+from fact_dagster.model import Estimate, Extraction, Pair, Report, Span, Unresolved
+from fact_dagster.text.language import detect_language
+from fact_dagster.urls import canonical_url
+
+T = TypeVar("T")
+
+_TEXT = {"type": "string"}
+_SCHEMA = list_schema("citations", statement=_TEXT, marker=_TEXT, url=_TEXT)
+_SHORTEST_PART = 500  # characters
+_WITHOUT_SCHEME = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}/\S*", re.IGNORECASE)
+_WRAPPED_URL = re.compile(r"<(.+)>|\[[^\[\]]*\]\((.+)\)")
+
+
+class _Failed(Exception):
+    pass
+
+
+class ModelExtractor(AsksAModel, Extractor):
+    def extract(self, report: Report) -> Extraction:
+        call_ids: list[str] = []
+        try:
+            listing = self._listing(report)
+            citations = self._gather(listing, call_ids)
+            job = self._deduplicating(listing, citations)
+            repeats = self._gather(job, call_ids) if job.groups else []
+        except _Failed as error:
+            return Extraction(failure=str(error), call_ids=tuple(dict.fromkeys(call_ids)))
+        markers = [each for each in citations if each.statement and not each.url]
+        located = locate_pairs(report, [*job.pairs, *markers])
+        pairs = merge_repeats(located.pairs[: len(job.pairs)], repeats)
+        placed = [_unresolved(report, each) for each in located.pairs[len(job.pairs) :]]
+        unresolved = tuple(dict.fromkeys(filter(None, placed)))
+        dropped = placed.count(None) + sum(not each.statement for each in citations)
+        return replace(
+            located,
+            pairs=pairs,
+            unresolved=unresolved,
+            notes=(*located.notes, *_notes(report, pairs, dropped)),
+            call_ids=tuple(dict.fromkeys(call_ids)),
+        )
+
+    def estimate_report(self, report: Report) -> Estimate:
+        listing = self._listing(report)
+        estimate = self._model.estimate(listing)
+        if estimate.calls:
+            # Until the pairs are known, this allows for some that look alike.
+            return estimate + Estimate(1, 200 + estimate.output_tokens // 10, 50)
+        try:
+            job = self._deduplicating(listing, self._gather(listing, []))
+        except _Failed:
+            return estimate
+        return self._model.estimate(job) if job.groups else estimate
+
+    def _listing(self, report: Report) -> "_Listing":
+        text = text_with_annotations(report)
+        return _Listing(
+            Template("extract", self._prompts),
+            detect_language(report.text),
+            text,
+            Span(0, len(text)),
+        )
+
+    def _deduplicating(self, listing: "_Listing", citations: Iterable[Pair]) -> Deduplicating:
+        pairs = drop_duplicates(each for each in citations if each.statement and each.url)
+        template = Template("deduplicate", self._prompts)
+        return Deduplicating(template, listing.language, pairs, look_alike_groups(pairs))
+
+    def _gather(self, job: Job[list[T]], call_ids: list[str]) -> list[T]:
+        """Stops at the first part that fails, since the rest would be of no use yet."""
+        found: list[T] = []
+        for answer in self._model.answers(job):
+            call_ids += answer.call_ids
+            if answer.value is None:
+                step = "de-duplication" if isinstance(job, Deduplicating) else "extraction"
+                raise _Failed(f"{step} by {answer.failure}")
+            found += answer.value
+        return found
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """Finds citations. One without a URL is a pair whose `cited_as` is its marker."""
+
+    template: Template
+    language: str
+    text: str
+    part: Span
+
+    def question(self) -> Question:
+        shown = part_with_sources(self.text, self.part)
+        start, end = self.part
+        sources = ", and their sources" if len(shown) > end - start else ""
+        prompt, logged = (
+            self.template.fill(self.language, report=fence("report", shown, note))
+            for note in (None, f"[report, characters {start:,} to {end:,}{sources}]")
+        )
+        # A report that cites much comes back at about its own length.
+        reply_tokens = 50 + estimate_tokens(self.text[start:end])
+        return Question("extract", prompt, logged, _SCHEMA, reply_tokens, reply_grows=True)
+
+    def read(self, reply: str) -> list[Pair]:
+        citations = []
+        for entry in read_list(reply, "citations"):
+            if not {"statement", "url"} <= entry.keys():
+                raise Unusable('has an entry without "statement" or "url"')
+            statement = " ".join(text_field(entry, "statement").split())
+            statement = statement if any(map(str.isalnum, statement)) else ""
+            written, marker = text_field(entry, "url"), text_field(entry, "marker")
+            if wrapped := _WRAPPED_URL.fullmatch(written):
+                written = wrapped[1] or wrapped[2]
+            url = _as_url(written)
+            citations.append(Pair(statement, url, written if url else marker or written))
+        if citations and not any(each.statement for each in citations):
+            raise Unusable("has entries, but no statement in any of them")
+        return citations
+
+    def halves(self) -> Sequence["_Listing"]:
+        if self.part.end - self.part.start < 2 * _SHORTEST_PART:
+            return []
+        return [replace(self, part=half) for half in halve(self.text, self.part)]
+
+
+def _as_url(written: str) -> str:
+    """Empty for what models write in place of a URL, such as "N/A" or the marker again."""
+    url = url_of(f"https://{written}" if _WITHOUT_SCHEME.fullmatch(written) else written)
+    return canonical_url(url) if url else ""
+
+
+def _unresolved(report: Report, citation: Pair) -> Unresolved | None:
+    """Placed at its statement, or else at its marker. None if the report has no such marker."""
+    marker = citation.cited_as
+    start = report.text.find(marker) if marker else -1
+    # One of several numbers in a bracket is often written out as a marker of its own.
+    label = marker.strip("[]^")
+    if citation.places and (start >= 0 or (label and label in report.text)):
+        return Unresolved(citation.statement, marker, citation.places[0])
+    if start >= 0:
+        return Unresolved(citation.statement, marker, Span(start, start + len(marker)))
+    return None
+
+
+def _notes(report: Report, pairs: Sequence[Pair], dropped: int) -> Iterator[str]:
+    if dropped:
+        yield (
+            f"Left out {dropped} of the model's entries, which had no statement, or neither a URL"
+            " nor a marker that is in the report."
+        )
+    # A model that gives up halfway still writes valid JSON.
+    found = len({pair.url for pair in pairs})
+    if 2 * found < len(set(re.findall(r"https?://[^\s#)]+", report.text))) or report.annotations:
+        cited = len({pair.url for pair in RulesExtractor().extract(report).pairs})
+        if 2 * found < cited:
+            yield f"The model found only {found} cited URLs where `rules` finds {cited}."

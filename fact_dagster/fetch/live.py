@@ -1,0 +1,89 @@
+"""What the live fetchers share: which URLs they take on, and how they write up a page."""
+
+import re
+from dataclasses import replace
+from typing import Self
+
+from fact_dagster import settings
+from fact_dagster.fetch.classify import Finding
+from fact_dagster.methods import Fetcher, Setup, Tools
+from fact_dagster.model import Page, PageStatus
+from fact_dagster.net.access import check_access
+from fact_dagster.net.exchange import check_address
+from fact_dagster.net.messages import MEGABYTE, ExchangeError, Fault
+from fact_dagster.net.network import Network
+from fact_dagster.text.safe import one_line, storable
+from fact_dagster.urls import host_name, parse_url
+
+_EVIDENCE_CHARS = 2000
+_STATUS_OF_FAULT: dict[Fault, PageStatus] = {
+    "offline": "not_fetched",
+    "proxy": "not_fetched",
+    "refused": "refused",
+    "too_large": "unreadable",
+    "encoding": "unreadable",
+}
+# Paths that are a home page under another name: /index.html, /home, /en-us/.
+_HOME = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?(?:/(?:index|home|default|main)(?:\.\w+)?)?/?"
+)
+
+
+class LiveFetcher(Fetcher):
+    """Share one between threads: its limits are its own."""
+
+    def __init__(self, network: Network) -> None:
+        check_access(network)
+        self._network = network
+        self._follow_grounding = settings.FOLLOW_GROUNDING_LINKS.read(network.env)
+        self.timeout = settings.FETCH_TIMEOUT.read(network.env)
+        self.max_bytes = int(settings.MAX_PAGE_MB.read(network.env) * MEGABYTE)
+
+    @classmethod
+    def open(cls, setup: Setup, tools: Tools) -> Self:
+        return cls(tools.network)
+
+    def objection(self, url: str) -> Finding | None:
+        """Why this URL is neither requested nor passed to a service."""
+        try:
+            target = check_address(self._network, url, guarded=True)
+        except ExchangeError as error:
+            return finding_of(error)
+        is_grounding = host_name(target) == "vertexaisearch.cloud.google.com"
+        if is_grounding and "/grounding-api-redirect" in target.path and not self._follow_grounding:
+            return Finding(
+                "not_fetched",
+                "a Google grounding link, which Google's terms restrict following automatically;"
+                f" set {settings.FOLLOW_GROUNDING_LINKS.name}=1 if you may",
+            )
+        return None
+
+
+def finding_of(error: ExchangeError) -> Finding:
+    return Finding(_STATUS_OF_FAULT.get(error.fault, "unreachable"), error.reason)
+
+
+def finish(page: Page) -> Page:
+    """The page as it is stored."""
+    if page.status == "ok" and page.final_url and _fell_back_to_home(page.url, page.final_url):
+        page = replace(page, status="dead", reason="redirects to the site's home page")
+    return replace(
+        page,
+        reason=one_line(page.reason, 400),
+        text=storable(page.text if page.status == "ok" else page.text[:_EVIDENCE_CHARS]),
+        final_url=page.final_url and storable(page.final_url),
+        content_type=one_line(page.content_type, 100) if page.content_type else None,
+    )
+
+
+def _fell_back_to_home(url: str, final_url: str) -> bool:
+    """Many sites send a missing page's visitors to the front page, which is not what was cited."""
+    cited, final = parse_url(url), parse_url(final_url)
+    if cited is None or final is None or final.query or final.fragment:
+        return False
+    same_site = cited.netloc.removeprefix(b"www.") == final.netloc.removeprefix(b"www.")
+    return (
+        same_site
+        and bool(_HOME.fullmatch(final.path.lower()))
+        and not _HOME.fullmatch(cited.path.lower())
+    )

@@ -1,0 +1,53 @@
+"""Which pairs go to a judge, and with which others. A run, a dry run and a check share this."""
+
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+
+from fact_dagster.methods import Judge
+from fact_dagster.model import Label, PageStatus
+from fact_dagster.work import Workload
+
+Question = tuple[str, str]  # a statement, and the id of its page's text
+
+
+def label_without_page(status: PageStatus, reason: str) -> Label:
+    """A page that we did not get is our fault. One that cannot be used is the report's."""
+    if status == "not_fetched":
+        return Label(None, reason=f"the page was not fetched: {reason}")
+    return Label("unknown", reason=f"the page is {status}: {reason}")
+
+
+def new_batches(
+    asked: Iterable[tuple[Hashable, Question]], answered: Container[Question] = ()
+) -> dict[str, list[list[str]]]:
+    """By text id, each report's statements on that page. A question is put only once.
+
+    `asked` has each question with its report.
+    """
+    first_asker: dict[Question, Hashable] = {}
+    for report, question in asked:
+        if question not in answered:
+            first_asker.setdefault(question, report)
+    batches: dict[str, dict[Hashable, list[str]]] = {}
+    for (statement, text_id), report in first_asker.items():
+        batches.setdefault(text_id, {}).setdefault(report, []).append(statement)
+    return {text_id: list(by_report.values()) for text_id, by_report in batches.items()}
+
+
+def judge_batches(
+    judge: Judge,
+    name: str,
+    batches: Mapping[str, list[list[str]]],
+    texts: Iterable[tuple[str, str]],
+    workload: Workload,
+    on_label: Callable[[Question, Label], None],
+) -> None:
+    """`texts` has the id and the text of each page in `batches`, and is read as work goes on."""
+
+    def judge_batch(item: tuple[list[str], str, str]) -> None:
+        statements, text_id, text = item
+        for statement, label in zip(statements, judge.judge(statements, text), strict=True):
+            on_label((statement, text_id), label)
+
+    items = ((batch, text_id, text) for text_id, text in texts for batch in batches[text_id])
+    total = sum(map(len, batches.values()))
+    workload.each(f"Judging pages ({name})", judge_batch, items, total=total, waits=judge.paid)

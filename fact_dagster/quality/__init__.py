@@ -1,0 +1,1 @@
+"""Data-quality checks on rows, run by Great Expectations."""

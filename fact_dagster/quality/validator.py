@@ -1,0 +1,69 @@
+"""Great Expectations, in a process of its own.
+
+Its import takes as long as all the rest of a run's start, and so the two go on side by side.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from fact_dagster.errors import FactError
+
+Expectation = tuple[str, dict[str, Any]]  # a class's name, and its arguments
+
+
+class Validator:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.RLock()
+        atexit.register(self.stop)
+
+    def start(self) -> subprocess.Popen[bytes]:
+        """Returns at once. The process ends when its input does, so it never outlives a kill."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "fact_dagster.quality.validator_main"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                    start_new_session=True,  # Ctrl-C is for the run to deal with
+                )
+            return self._process
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+    def failing_rows(
+        self, columns: Mapping[str, list[Any]], expectations: Sequence[Expectation]
+    ) -> list[list[int]]:
+        """For each expectation, the positions of the rows that break it."""
+        with self._lock:
+            process = self.start()
+            assert process.stdin and process.stdout
+            try:
+                pickle.dump((columns, expectations), process.stdin)
+                process.stdin.flush()
+                answer: list[list[int]] | str = pickle.load(process.stdout)
+            except (OSError, EOFError):
+                self.stop()
+                answer = "its process ended"
+            except BaseException:
+                self.stop()  # or the next question would get this one's answer
+                raise
+        if isinstance(answer, str):
+            raise FactError(f"Great Expectations could not run the checks: {answer}")
+        return answer
+
+
+VALIDATOR = Validator()

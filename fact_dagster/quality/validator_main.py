@@ -1,0 +1,92 @@
+"""The validator's process: it answers each table on standard input with the rows that fail."""
+
+import gc
+import importlib
+import pickle
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+from fact_dagster.quality.validator import Expectation
+
+# Great Expectations imports these for its charts and statistics, which no check here uses.
+_RARELY_USED = ("altair", "scipy.stats")
+
+
+def serve() -> None:
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr  # nothing printed may mix with them
+    gc.disable()  # the import makes a million objects, and next to no garbage
+    with suppress(Exception):  # it fails again, and is reported, at the first question
+        _put_off_imports()
+        _batches()
+    gc.freeze()
+    gc.enable()
+    while True:
+        columns, expectations = pickle.load(sys.stdin.buffer)
+        try:
+            pickle.dump(_failing_rows(pd.DataFrame(columns), expectations), answers)
+        except Exception as error:
+            pickle.dump(repr(error), answers)
+        answers.flush()
+
+
+class _Deferred(ModuleType):
+    """Stands in for a module until something in it is used."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+def _put_off_imports() -> None:
+    """They are half of this process's start."""
+    sys.modules["sqlalchemy"] = None  # type: ignore[assignment]  # optional, and only for databases
+    sys.modules.update({name: _Deferred(name) for name in _RARELY_USED})
+
+
+def _failing_rows(frame: pd.DataFrame, expectations: Sequence[Expectation]) -> list[list[int]]:
+    import great_expectations as gx
+
+    suite = gx.ExpectationSuite(
+        name="check",
+        expectations=[
+            getattr(gx.expectations, kind)(**arguments, meta={"number": number})
+            for number, (kind, arguments) in enumerate(expectations)
+        ],
+    )
+    batch = _batches().get_batch({"dataframe": frame})
+    failing: list[list[int]] = [[] for _ in expectations]
+    for result in batch.validate(suite, result_format="COMPLETE").results:
+        if not result.success:
+            # An expectation that could not be worked out fails without naming rows.
+            positions = result.result.get("unexpected_index_list") or range(len(frame))
+            failing[result.expectation_config.meta["number"]] = list(positions)
+    return failing
+
+
+@cache
+def _batches() -> Any:
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        analytics_enabled=False,
+        progress_bars=base.ProgressBarsConfig(globally=False),
+    )
+    context = gx.get_context(project_config=config, mode="ephemeral")
+    asset = context.data_sources.add_pandas("steps").add_dataframe_asset("rows")
+    return asset.add_batch_definition_whole_dataframe("all")
+
+
+if __name__ == "__main__":
+    with suppress(EOFError):
+        serve()

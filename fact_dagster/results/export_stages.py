@@ -1,0 +1,168 @@
+"""A score as the benchmark's four stage files, its `fact_result.txt`, and a `method.json`."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+
+from fact_dagster.errors import InputError
+from fact_dagster.files.writing import replacing
+from fact_dagster.methods import RECORDED
+from fact_dagster.model import STAGES, Stage
+from fact_dagster.reports.stages import JUDGED_BY, METHOD_FILE
+from fact_dagster.score.score import Score
+from fact_dagster.steps.commit import ALL_STEPS
+from fact_dagster.steps.labels import JUDGE_LABELS, LABELS
+from fact_dagster.steps.pages import FETCHED_PAGES
+from fact_dagster.steps.pairs import EXTRACTED_PAIRS, EXTRACTIONS, UNRESOLVED_MARKERS
+from fact_dagster.steps.reports import RAW_REPORTS
+from fact_dagster.store.page_texts import load_texts
+from fact_dagster.store.schema import Row, Table
+from fact_dagster.store.tables import SNAPSHOTS, STEPS
+from fact_dagster.store.transaction import Transaction
+from fact_dagster.store.windows import find_window
+
+
+def export_stages(db: Transaction, score: Score, folder: Path) -> list[Path]:
+    stages = {stage: folder / f"{stage}.jsonl" for stage in STAGES}
+    if not os.path.exists(folder / METHOD_FILE) and any(map(os.path.exists, stages.values())):  # noqa: PTH110
+        cause = "holds stage files that `fact export` did not write; choose another folder"
+        raise InputError.at(folder, None, cause)
+    rows = _Rows(db, score)
+    method = json.dumps(describe_method(db, score), ensure_ascii=False, indent=2) + "\n"
+    summaries = {
+        folder / "fact_result.txt": _result(score, cited_tasks=len(rows.pairs)),
+        folder / METHOD_FILE: method,
+    }
+    # No file takes its place until all are written and closed.
+    with ExitStack() as stack:
+        for stage, file in stages.items():
+            part = stack.enter_context(replacing(file))
+            with part.open("w", encoding="utf-8", newline="\n") as stream:
+                for report in rows.reports:
+                    stream.write(json.dumps(rows.record(report, stage), ensure_ascii=False) + "\n")
+        for file, text in summaries.items():
+            stack.enter_context(replacing(file)).write_bytes(text.encode())
+    return [*stages.values(), *summaries]
+
+
+def describe_method(db: Transaction, score: Score) -> Row:
+    """What `method.json` holds: enough to tell whether another score was made the same way."""
+    [judging] = db.select(STEPS, ["engine"], step=LABELS.name, **score.key)
+    window = find_window(db, score.window)
+    return {
+        "made_by": f"fact-dagster {version('fact-dagster')}",
+        **{
+            name: getattr(score, name)
+            for name in ("window", "system", "extractor", "fetcher", "judge")
+        },
+        "window_days": [day and day.isoformat() for day in (window.starts, window.ends)],
+        "judge_identity": judging["engine"],
+        "code_versions": {step.name: step.code_version for step in ALL_STEPS},
+        "score": vars(score),
+    }
+
+
+class _Rows:
+    def __init__(self, db: Transaction, score: Score) -> None:
+        scope, self._judge = score.scope, score.judge
+
+        def by_task(table: Table) -> dict[str, list[Row]]:
+            grouped = defaultdict(list)
+            for row in db.select(table, (), **scope):
+                grouped[row["task_id"]].append(row)
+            return dict(grouped)
+
+        self.reports = sorted(db.select(RAW_REPORTS, (), **scope), key=lambda r: r["position"])
+        self.pairs = by_task(EXTRACTED_PAIRS)
+        self._unresolved = by_task(UNRESOLVED_MARKERS)
+        self._extractions = by_task(EXTRACTIONS)
+        labels = db.select(JUDGE_LABELS, (), judge=score.judge, **scope)
+        self._labels = {label["pair_id"]: label for label in labels}
+        pages = db.select(FETCHED_PAGES, (), **scope)
+        ids = [page["snapshot_id"] for page in pages if page["snapshot_id"]]
+        snapshots = {row["snapshot_id"]: row for row in db.select(SNAPSHOTS, (), snapshot_id=ids)}
+        texts = load_texts(db, (row["text_id"] for row in snapshots.values() if row["text_id"]))
+        self._contents = {
+            (page["task_id"], page["url"]): _content(snapshots.get(page["snapshot_id"]), texts)
+            for page in pages
+        }
+
+    def record(self, report: Row, stage: Stage) -> Row:
+        task_id = report["task_id"]
+        number = int(task_id) if re.fullmatch("0|[1-9][0-9]{0,14}", task_id) else task_id
+        record = {"id": number, "prompt": report["prompt"] or "", "article": report["text"]}
+        record |= {name: report[name] for name in ("topic", "language") if report[name]}
+        if failure := self._extractions[task_id][0]["failure"]:
+            # An empty list would read back as a task that scores 0.
+            return record | {"citations": f"extraction failed: {failure}"}
+        by_url: dict[str, list[Row]] = {}
+        for pair in self.pairs.get(task_id, []):
+            by_url.setdefault(pair["url"], []).append(pair)
+        numbers = {url: n for n, url in enumerate(by_url, 1)}
+        record["citations"] = [
+            {"fact": pair["statement"], "ref_idx": numbers[pair["url"]], "url": pair["url"]}
+            for pair in self.pairs.get(task_id, [])
+        ]
+        if task_id in self._unresolved:
+            names = ("statement", "cited_as", "span_start", "span_end")
+            record["unresolved_markers"] = [
+                {n: m[n] for n in names} for m in self._unresolved[task_id]
+            ]
+        if stage == "validated" and (judge := self._judge_of(task_id)):
+            record[JUDGED_BY] = judge  # so that the verdicts never pass for the benchmark's
+        if stage != "extracted":
+            record["citations_deduped"] = {
+                url: {
+                    "facts": [pair["statement"] for pair in pairs],
+                    "url_content": None
+                    if stage == "deduplicated"
+                    else self._contents[task_id, url],
+                    **(
+                        {"article_id": number, **self._verdicts(pairs)}
+                        if stage == "validated"
+                        else {}
+                    ),
+                }
+                for url, pairs in by_url.items()
+            }
+        return record
+
+    def _judge_of(self, task_id: str) -> str | None:
+        if self._judge != RECORDED:
+            return self._judge
+        origins = (self._labels[pair["pair_id"]]["model"] for pair in self.pairs.get(task_id, []))
+        return next(filter(None, origins), None)
+
+    def _verdicts(self, pairs: list[Row]) -> Row:
+        labels = [self._labels[pair["pair_id"]] for pair in pairs]
+        results = [
+            {"idx": index, "result": label["verdict"]}
+            | {name: label[name] for name in ("partial", "contradicted") if label[name] is not None}
+            for index, label in enumerate(labels)
+            if label["verdict"]
+        ]
+        return {"validate_res": results, "validate_error": None if results else labels[0]["reason"]}
+
+
+def _content(snapshot: Row | None, texts: dict[str, str]) -> str | None:
+    if snapshot is None:
+        return None
+    if snapshot["status"] == "ok" or snapshot["fetcher"] == RECORDED:
+        return texts.get(snapshot["text_id"], "")
+    return f"scrape failed: {snapshot['status']}: {snapshot['reason']}"
+
+
+def _result(score: Score, cited_tasks: int) -> str:
+    """The benchmark divides by the tasks that have citations. `nan` stands for no measurement."""
+    decided = score.supported + score.unsupported
+    measured = cited_tasks and score.c_acc is not None
+    lines = {
+        "total_citations": decided / cited_tasks if measured else None,
+        "total_valid_citations": score.supported / cited_tasks if measured else None,
+        "valid_rate": score.valid_rate,
+    }
+    return "".join(f"{name}: {'nan' if v is None else v}\n" for name, v in lines.items())

@@ -1,0 +1,122 @@
+"""Read and check all that a run is given, before the home is touched."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from fact_dagster.errors import InputError
+from fact_dagster.model import STAGES_WITH_PAGES, Report, Task
+from fact_dagster.options import Options
+from fact_dagster.reference import UNDATED, paper_system
+from fact_dagster.reports import ReportSet, read_pages, read_reports, read_tasks
+from fact_dagster.store.methods import load_methods
+from fact_dagster.store.schema import Row
+from fact_dagster.store.transaction import Transaction
+from fact_dagster.store.windows import find_window
+from fact_dagster.text.safe import storable
+
+HOW_TO_ADD = (
+    "Add some with `fact run FILE --window {window}`, or in the Dagster UI's launchpad under "
+    "resources > options > config > files."
+)
+
+
+@dataclass(frozen=True)
+class Intake:
+    reports: Mapping[str, tuple[Report, ...]] = field(default_factory=dict)  # by system
+    tasks: Mapping[str, Task] | None = None
+    pages: Mapping[str, str] | None = None
+    prompts: Mapping[str, str] | None = None
+    collected: date | None = None
+    notes: tuple[str, ...] = ()  # such as the files that were passed over
+
+    @property
+    def files(self) -> list[str]:
+        files = (report.file for reports in self.reports.values() for report in reports)
+        return [str(Path(file).absolute()) for file in dict.fromkeys(files)]
+
+    @property
+    def changes_reports(self) -> bool:
+        return any((self.reports, self.tasks, self.pages, self.collected))
+
+
+def read_intake(options: Options) -> Intake:
+    prompts = None
+    if options.prompts:
+        from fact_dagster.llm.templates import read_prompts
+
+        prompts = read_prompts(Path(options.prompts))
+    sets = [found for file in dict.fromkeys(options.files) for found in read_reports(Path(file))]
+    return Intake(
+        collected=parse_date(options.collected) if options.collected else None,
+        reports=_reports_by_system(sets, options.system),
+        notes=tuple(note for found in sets for note in found.notes),
+        tasks=read_tasks(Path(options.tasks)) if options.tasks else None,
+        pages=read_pages(Path(options.pages)) if options.pages else None,
+        prompts=prompts,
+    )
+
+
+def parse_date(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f"'{text}' is not a date; write it as YYYY-MM-DD") from None
+
+
+def split_by_window(
+    db: Transaction, options: Options, intake: Intake, prefix: str | None
+) -> dict[str, Intake]:
+    """The windows that a run covers, each with its share of the reports."""
+    if prefix is not None:
+        return {find_window(db, prefix).name: intake}
+    if intake.reports:
+        shares: dict[str, dict[str, tuple[Report, ...]]] = {}
+        for system, reports in intake.reports.items():
+            shares.setdefault(_default_window(system, reports), {})[system] = reports
+        return {window: replace(intake, reports=shares[window]) for window in sorted(shares)}
+    windows = {window for window, system in load_methods(db) if options.system in (None, system)}
+    if not windows:
+        lack = f"no system named '{options.system}'" if options.system else "no reports"
+        raise InputError(f"This home has {lack}. Add some with `fact run FILE`.")
+    return dict.fromkeys(sorted(windows), intake)
+
+
+def _default_window(system: str, reports: tuple[Report, ...]) -> str:
+    file_names = [Path(report.file).name.removesuffix(".gz") for report in reports[:1]]
+    for name in (system, *(Path(name).stem for name in file_names)):
+        if printed := paper_system(name):
+            return printed.window
+    return UNDATED
+
+
+def _reports_by_system(sets: list[ReportSet], name: str | None) -> dict[str, tuple[Report, ...]]:
+    systems: dict[str, dict[str, Report]] = {}
+    for found in sets:
+        reports = systems.setdefault(storable(name or found.system), {})
+        for report in found.reports:
+            if first := reports.get(report.task_id):
+                cause = f"task {report.task_id} has a report already, in {first.file}"
+                raise InputError.at(report.file, report.line, cause)
+            reports[report.task_id] = report
+    return {system: tuple(reports.values()) for system, reports in systems.items()}
+
+
+def kept_page_sets(report: Report, stored: Mapping[str, Row], options: Options) -> list[str]:
+    """The pages supplied earlier that serve a report which is added now.
+
+    `stored` has the system's rows of `raw_reports` by task id. A report that replaces another
+    keeps that one's pages, and a new one gets all that were given with `--pages`.
+    """
+    brings_own = report.recorded and report.recorded.stage in STAGES_WITH_PAGES
+    if brings_own or (options.pages and not options.append):
+        return []
+    replaced = stored.get(report.task_id)
+    if replaced and options.append:
+        return list(replaced["page_sets"])
+    kept: dict[str, None] = {}
+    for row in [replaced] if replaced else stored.values():
+        is_last_its_own = row["recorded_stage"] in STAGES_WITH_PAGES
+        kept |= dict.fromkeys(row["page_sets"][: -1 if is_last_its_own else None])
+    return list(kept)

@@ -1,0 +1,178 @@
+"""Choose each system's method: a flag, else what its files carry, else what it remembers."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from fact_dagster.choosing import NO_HOSTS, settings_given, spell_out, with_choices
+from fact_dagster.errors import InputError
+from fact_dagster.methods import RECORDED, Absent, Method, Role, Setup, open_judge, open_part
+from fact_dagster.model import STAGES_WITH_PAGES
+from fact_dagster.options import Options
+from fact_dagster.running.intake import HOW_TO_ADD, Intake, kept_page_sets
+from fact_dagster.settings import Env
+from fact_dagster.store.methods import load_methods
+from fact_dagster.store.tables import STEPS
+from fact_dagster.store.transaction import Transaction
+from fact_dagster.text.phrases import listed
+
+_PRESET_NOTE = (
+    "The preset follows the benchmark's rules in this project's own prompts, "
+    "so its scores approximate the benchmark's."
+)
+_RECORDED = Setup(RECORDED)
+
+
+class _Carried(NamedTuple):
+    """What comes with a system's reports."""
+
+    pairs: bool
+    own_pages: bool  # in a stage file
+    given_pages: bool  # through --pages, now or earlier
+    verdicts: bool
+
+
+def plan_methods(
+    db: Transaction, window: str, options: Options, intake: Intake, env: Env
+) -> dict[str, Method]:
+    """The systems that a run covers: those it adds, else the one it names, else the window's."""
+    everywhere = load_methods(db)
+    remembered = {system: method for (w, system), method in everywhere.items() if w == window}
+    systems = list(intake.reports) or [s for s in remembered if options.system in (None, s)]
+    if not systems:
+        lack = f"no system named '{options.system}'" if options.system else "no reports"
+        raise InputError(f"The window {window} has {lack}. " + HOW_TO_ADD.format(window=window))
+    options = spell_out(options, env)
+    # A home that was told to stay offline does not go online because a system is added.
+    default = Method(offline=any(method.offline for method in everywhere.values()))
+    methods = {}
+    for system in systems:
+        scope = {"window": window, "system": system}
+        steps = db.select(STEPS, ["judge", "engine"], step="judge_labels", **scope)
+        engines = {step["judge"]: step["engine"] for step in steps}
+        method = _with_known_settings(remembered.get(system, default), engines, env)
+        carried = _carried(db, scope, options, intake)
+        if system in intake.reports and not (options.append and system in remembered):
+            method = _for_new_reports(method, carried, options)
+        elif options.pages and _RECORDED not in method.fetchers:
+            # Pages that were fetched, and the verdicts on them, stay.
+            stay = method.fetchers if options.append or _has_fetched(db, scope) else ()
+            method = replace(method, fetchers=(_RECORDED, *stay))
+        method = with_choices(method, options, env, intake.prompts, engines)
+        is_as_recorded = (method.extractor.name, method.chain) == (
+            RECORDED,
+            RECORDED,
+        ) and not options.pages
+        if method.judge.name == RECORDED and not is_as_recorded:
+            if options.judge:
+                raise InputError("Recorded verdicts apply only to the recorded pairs and pages")
+            method = replace(method, judge=Method.judge)
+        _check(system, method, carried)
+        tasks = method.expected_tasks if intake.tasks is None else tuple(intake.tasks)
+        methods[system] = replace(method, expected_tasks=tasks)
+    return methods
+
+
+def notes_on(methods: Mapping[str, Method], options: Options, env: Env) -> Iterator[str]:
+    """What a run does that its command does not say."""
+    if options.preset:
+        yield _PRESET_NOTE
+    notes: dict[str, list[str]] = {}
+    for system, method in methods.items():
+        for note in _remembered(method, options, env):
+            notes.setdefault(note, []).append(system)
+    yield from (f"{listed(systems)}: {note}" for note, systems in notes.items())
+
+
+def _remembered(method: Method, options: Options, env: Env) -> Iterator[str]:
+    if method.allow_hosts and not options.allow_host:
+        yield (
+            f"may reach {', '.join(method.allow_hosts)}, even offline, as an earlier --allow-host "
+            f"said. Clear that with --allow-host {NO_HOSTS}."
+        )
+    parts: dict[Role, Setup] = {"extractor": method.extractor, "judge": method.judge}
+    for role, setup in parts.items():
+        if isinstance(part := open_part(role, setup), Absent):
+            yield f"new work for the {role} stays pending. {part.reason}."
+        elif not settings_given(role, setup, env).items() <= (setup.settings or {}).items():
+            yield (
+                f"the {role} {setup.label} keeps the settings that it was chosen with. To use "
+                f"those that are set now, give --{role} {setup.name}."
+            )
+
+
+def _with_known_settings(method: Method, engines: Mapping[str, str], env: Env) -> Method:
+    """Format 1 recorded only a judge's identity. Today's settings, or none, may be its own."""
+
+    def known(role: Role, setup: Setup) -> Setup:
+        if setup.settings is not None:
+            return setup
+        with suppress(InputError):  # it is not installed
+            for settings in (settings_given(role, setup, env), {}):
+                guess = replace(setup, settings=settings)
+                if role != "judge" or engines.get(setup.label) in (
+                    None,
+                    open_judge(guess).identity,
+                ):
+                    return guess
+        return setup
+
+    earlier = (method.judge_labelled(label) for label in engines)
+    return replace(
+        method,
+        extractor=known("extractor", method.extractor),
+        judge=known("judge", method.judge),
+        earlier_judges=tuple(known("judge", setup) for setup in earlier if setup.label in engines),
+    )
+
+
+def _carried(db: Transaction, scope: dict[str, str], options: Options, intake: Intake) -> _Carried:
+    added = intake.reports.get(scope["system"], ())
+    rows = db.rows(
+        "SELECT task_id, recorded_stage, page_sets FROM raw_reports "
+        'WHERE "window" = ? AND system = ?',
+        *scope.values(),
+    )
+    stored = {row["task_id"]: row for row in rows}
+    staying = stored if options.append or not added else {}
+    reports = {task: (row["recorded_stage"], row["page_sets"]) for task, row in staying.items()}
+    for report in added:
+        stage = report.recorded and report.recorded.stage
+        reports[report.task_id] = (stage, kept_page_sets(report, stored, options))
+    stages = {stage for stage, _ in reports.values() if stage}
+    return _Carried(
+        pairs=bool(stages),
+        own_pages=not stages.isdisjoint(STAGES_WITH_PAGES),
+        given_pages=bool(options.pages) or any(pages for _, pages in reports.values()),
+        verdicts="validated" in stages and not options.pages,
+    )
+
+
+def _has_fetched(db: Transaction, scope: dict[str, str]) -> bool:
+    query = 'SELECT count(snapshot_id) FROM fetched_pages WHERE "window" = ? AND system = ?'
+    return db.values(query, *scope.values()) != [0]
+
+
+def _for_new_reports(method: Method, carried: _Carried, options: Options) -> Method:
+    if carried.pairs or method.extractor.name == RECORDED:
+        method = replace(method, extractor=_RECORDED if carried.pairs else Method.extractor)
+    if carried.verdicts or method.judge.name == RECORDED:
+        method = replace(method, judge=_RECORDED if carried.verdicts else Method.judge)
+    if carried.given_pages and not carried.own_pages and _RECORDED in method.fetchers:
+        return method
+    if carried.own_pages or options.pages:
+        return replace(method, fetchers=(_RECORDED,))
+    live = tuple(fetcher for fetcher in method.fetchers if fetcher != _RECORDED)
+    return replace(method, fetchers=live or Method.fetchers)
+
+
+def _check(system: str, method: Method, carried: _Carried) -> None:
+    if method.extractor.name == RECORDED and not carried.pairs:
+        raise InputError(f"The reports of {system} carry no recorded pairs; give a stage file")
+    if _RECORDED in method.fetchers and not (carried.own_pages or carried.given_pages):
+        raise InputError(
+            f"The reports of {system} carry no recorded pages; give --pages or a later stage file"
+        )
+    if method.judge.name == RECORDED and not carried.verdicts:
+        raise InputError(f"The reports of {system} carry no verdicts; give validated.jsonl")

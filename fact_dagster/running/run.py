@@ -1,0 +1,140 @@
+"""One run on one window: what its steps share."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any
+
+from fact_dagster.choosing import check_keys
+from fact_dagster.methods import Method, Tools
+from fact_dagster.model import Call, CallLog
+from fact_dagster.net.limits import Budget
+from fact_dagster.net.network import Network
+from fact_dagster.options import DEFAULT_CONCURRENCY, Options
+from fact_dagster.reference import Window
+from fact_dagster.running.cluster import Workers, open_workers
+from fact_dagster.running.intake import Intake
+from fact_dagster.running.plan import notes_on, plan_methods
+from fact_dagster.running.saver import Saver, save_set_aside
+from fact_dagster.settings import checked_environment
+from fact_dagster.store.home import Home
+from fact_dagster.store.tables import MODEL_CALLS
+from fact_dagster.store.transaction import AMONG, among, now
+from fact_dagster.store.windows import find_window
+from fact_dagster.work import Observer, Workload
+
+
+@dataclass
+class Run:
+    home: Home
+    window: Window
+    run_id: str
+    options: Options
+    intake: Intake
+    methods: dict[str, Method]  # of the systems that the run covers
+    observer: Observer
+    budget: Budget
+    env: dict[str, str] = field(repr=False)
+    workers: Workers = field(default_factory=Workers)
+    stop: threading.Event = field(default_factory=threading.Event)
+    saver: Saver = field(init=False)  # each step starts one of its own
+    has_saved_methods: bool = False
+    has_read_reports: bool = False
+
+    def __post_init__(self) -> None:
+        self.saver = Saver(self.home)
+
+    @property
+    def workload(self) -> Workload:
+        concurrency = self.options.concurrency or DEFAULT_CONCURRENCY
+        return Workload(
+            self.observer,
+            concurrency,
+            self.workers.busy_items,
+            self.stop,
+            self.saver.wait_until_ready,
+        )
+
+    def scope(self, systems: Iterable[str] | None = None) -> dict[str, Any]:
+        """What to match in the store: these systems, or all that the run covers."""
+        return {
+            "window": self.window.name,
+            "system": list(self.methods if systems is None else systems),
+        }
+
+    def tools(self, method: Method) -> Tools:
+        network = Network(
+            method.offline, method.allow_hosts, self.env, self.workers.offload, self.stop
+        )
+        return Tools(network, self.budget, partial(StoredCalls, self.home, self.saver, self.run_id))
+
+    def alike(
+        self, systems: Iterable[str], part: Callable[[Method], object] = lambda method: None
+    ) -> list[list[str]]:
+        """Group the systems whose work can share one queue: the same `part`, the same hosts."""
+        groups: dict[str, list[str]] = {}
+        for system in systems:
+            method = self.methods[system]
+            groups.setdefault(repr((part(method), method.offline, method.allow_hosts)), []).append(
+                system
+            )
+        return list(groups.values())
+
+    def spent_on(self, *purposes: str) -> dict[str, int]:
+        with self.home.reading() as db:
+            [spent] = db.rows(
+                'SELECT count(*) AS "model calls", '
+                'coalesce(sum(input_tokens), 0) AS "input tokens", '
+                'coalesce(sum(output_tokens), 0) AS "output tokens" '
+                f"FROM model_calls WHERE run_id = ? AND purpose {AMONG}",
+                self.run_id,
+                among(purposes),
+            )
+        return {f"{name} in this run": number for name, number in spent.items()}
+
+
+class StoredCalls(CallLog):
+    """Serves the replies that were paid for, and saves new ones."""
+
+    def __init__(self, home: Home, saver: Saver, run_id: str, model: str) -> None:
+        self._run_id, self._saver = run_id, saver
+        columns = [field.name for field in fields(Call) if field.name != "prompt"]
+        with home.reading() as db:
+            rows = db.select(MODEL_CALLS, columns, model=model, usable=True)
+        self._usable = {row["key"]: Call(prompt="", **row) for row in rows}
+
+    def find(self, key: str) -> Call | None:
+        # A miss is followed by a call, which must not start while nothing can be saved.
+        self._saver.wait_until_ready()
+        return self._usable.get(key)
+
+    def add(self, call: Call) -> None:
+        self._saver.add({MODEL_CALLS: vars(call) | {"called_at": now(), "run_id": self._run_id}})
+        if call.usable:
+            self._usable[call.key] = call
+
+
+@contextmanager
+def open_run(
+    home: Home,
+    window: str,
+    run_id: str,
+    options: Options,
+    intake: Intake,
+    observer: Observer,
+    budget: Budget,
+) -> Iterator[Run]:
+    """Waits for other runs, then plans this one."""
+    env = checked_environment()
+    with home.run_lock(observer.say):
+        save_set_aside(home)
+        with home.reading() as db:
+            found = find_window(db, window)
+            methods = plan_methods(db, found.name, options, intake, env)
+        check_keys(options, methods.values(), env)
+        with open_workers(options) as workers:
+            for note in (*intake.notes, *notes_on(methods, options, env)):
+                observer.say(note)
+            yield Run(home, found, run_id, options, intake, methods, observer, budget, env, workers)

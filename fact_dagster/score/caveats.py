@@ -1,0 +1,80 @@
+"""What a reader must know beside a score."""
+
+from collections.abc import Iterator, Sequence
+
+from fact_dagster.llm.names import is_same_model, shared_family
+from fact_dagster.methods import RECORDED, Method, Setup, model_of, open_judge
+from fact_dagster.reference import Window
+from fact_dagster.score.score import Score
+from fact_dagster.text.phrases import counted, listed
+
+LATE_AFTER_DAYS = 90
+
+
+def caveats(
+    score: Score, method: Method, why_stale: str | None = None, late_pages: int = 0
+) -> list[str]:
+    said = []
+    if why_stale:
+        said.append(f"Stale: {why_stale}.")
+    if score.incomplete:
+        said.append(f"Incomplete: {'; '.join(_gaps(score))}.")
+    said += judge_caveats(method.judge_labelled(score.judge), score.system, score.judge_versions)
+    if score.judge == RECORDED and score.partial is not None and not score.judge_versions:
+        said.append("These verdicts come from an export that does not name its judge.")
+    if late_pages:
+        said.append(
+            f"{counted(late_pages, 'page')} fetched over {LATE_AFTER_DAYS} days after the "
+            "report: pages change and vanish."
+        )
+    if invented := score.pages_possibly_invented:
+        said.append(f"{counted(invented, 'URL')} possibly invented: dead, and never archived.")
+    return said
+
+
+def windows_apart(one: Window, other: Window) -> list[str]:
+    """A caveat on setting what was collected in these windows side by side, if one is due."""
+    if one == other:
+        return []
+    if not (one.starts and one.ends and other.starts and other.ends):
+        return ["One side is undated, so the two may be from different weeks."]
+    if one.ends < other.starts or other.ends < one.starts:
+        return [f"The windows do not overlap: {_days(one)} and {_days(other)}."]
+    return []
+
+
+def _days(window: Window) -> str:
+    return f"{window.starts} to {window.ends}"
+
+
+def judge_caveats(judge: Setup, system: str, versions: Sequence[str] = ()) -> Iterator[str]:
+    if caveat := open_judge(judge).caveat:
+        yield caveat
+    if judge.name == RECORDED:
+        for origin in versions:
+            yield f"These verdicts were read back from an export, and are those of {origin}."
+            yield from judge_caveats(Setup.of(origin), system)
+    if not (model := model_of(judge.name)):
+        return
+    if judge.settings:
+        chosen = ", ".join(f"{name}={value}" for name, value in sorted(judge.settings.items()))
+        yield f"The judge was set up with {chosen}."
+    if family := shared_family(system, model):
+        yield f"By their names, judge and system are of one family ({family}): it may be lenient."
+    if others := [version for version in versions if not is_same_model(model, version)]:
+        yield f"{listed(others)} answered, though {model} was asked for."
+    if len(versions) > 1:
+        yield f"The judge's version changed within the score: {listed(versions)}."
+
+
+def _gaps(score: Score) -> list[str]:
+    gaps = []
+    if score.pending:
+        gaps.append(f"{score.pending:,} of {counted(score.pairs, 'pair')} pending")
+    if score.unextracted_tasks:
+        gaps.append(f"{counted(score.unextracted_tasks, 'report')} not extracted")
+    if score.missing_tasks:
+        gaps.append(f"no report for task {listed(score.missing_tasks)}")
+    if score.unresolved and not score.pairs:
+        gaps.append("no citation marker leads to a URL")
+    return gaps

@@ -1,0 +1,133 @@
+"""What stands behind one score: its tasks, and each pair with its page and label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from fact_dagster.model import PageStatus, Verdict
+from fact_dagster.score import rates
+from fact_dagster.score.rates import Tally
+from fact_dagster.score.score import Score
+
+
+@dataclass(kw_only=True)
+class TracedPair:
+    """A row of the view `lineage`, with its cost. docs/scores.md describes the fields."""
+
+    window: str
+    system: str
+    judge: str
+    task_id: str
+    pair_id: str
+    statement: str
+    url: str
+    page_status: PageStatus
+    verdict: Verdict | None
+    evidence: str | None
+    outcome: str
+    partial: bool | None
+    probability: float | None
+    evidence_found: bool | None
+    missing: list[str]
+    reason: str | None
+    model: str | None
+    call_ids: list[str]
+    file: str
+    file_line: int | None
+    report_line: int | None
+    span_start: int | None
+    span_end: int | None
+    places: list[dict[str, int]]
+    cited_as: str
+    flag: str | None
+    language: str
+    topic: str | None
+    page_reason: str
+    possibly_invented: bool
+    snapshot_id: str | None = None
+    fetched_by: str | None
+    fetched_at: datetime | None = None
+    archived_at: str | None
+    http_status: int | None
+    content_type: str | None
+    final_url: str | None
+    redirects: list[str] | None
+    text_id: str | None
+    attempts: list[str] = field(default_factory=list)
+    extractor: str
+    fetcher: str
+    incomplete: bool
+    read_run: str = ""
+    extract_run: str = ""
+    fetch_run: str = ""
+    judge_run: str = ""
+    score_run: str = ""
+    contradicted: bool | None
+    cost: float = 0.0  # what it takes from `c_acc`
+
+
+@dataclass(kw_only=True)
+class TracedTask:
+    task_id: str
+    prompt: str | None
+    topic: str | None
+    language: str
+    collected: date | None = None
+    file: str
+    kept_as: str = ""
+    file_line: int | None
+    pairs: int = 0
+    supported: int = 0
+    partial: int | None = None
+    unsupported: int = 0
+    unknown: int = 0
+    pending: int = 0
+    unresolved: int = 0
+    accuracy: float | None = None  # its term in the mean that is `c_acc`
+    waiting: bool = False  # that term is the judged tasks' mean
+    cost: float | None = None
+    notes: list[str]
+    failure: str | None
+    call_ids: list[str]
+    read_run: str = ""
+    extract_run: str = ""
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A citation marker that leads to no URL."""
+
+    task_id: str
+    statement: str
+    cited_as: str
+    span_start: int
+    span_end: int
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Tasks and pairs are in the reports' order. Neither holds a report's or a page's text."""
+
+    score: Score
+    tasks: list[TracedTask]
+    pairs: list[TracedPair]
+    unresolved: list[Marker]
+
+    def add_figures(self, tallies: Sequence[Tally]) -> "Lineage":
+        """Fill in the counts, accuracies and costs, from each task's tally."""
+        is_known = rates.is_measurable(tallies)
+        figures = zip(
+            tallies, rates.task_accuracies(tallies), rates.task_costs(tallies), strict=True
+        )
+        for task, (tally, accuracy, cost) in zip(self.tasks, figures, strict=True):
+            for name in (*rates.COUNTS, "waiting"):
+                setattr(task, name, getattr(tally, name))
+            task.partial = None if self.score.partial is None else tally.partial
+            task.accuracy, task.cost = accuracy if is_known else None, cost
+        cost_of = dict(
+            zip((task.task_id for task in self.tasks), rates.pair_costs(tallies), strict=True)
+        )
+        for pair in self.pairs:
+            if pair.verdict in ("unsupported", "unknown"):
+                pair.cost = cost_of[pair.task_id] or 0.0
+        return self

@@ -1,0 +1,118 @@
+"""A system's score. The table `system_scores` is made from these fields."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fact_dagster.methods import Method, open_judge
+from fact_dagster.model import PAGE_STATUSES, Label
+from fact_dagster.score import rates
+from fact_dagster.score.rates import Tally
+
+Rate = float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    window: Annotated[str, "The collection window"]
+    system: Annotated[str, "The system that wrote the reports"]
+    extractor: Annotated[str, "The extractor, with its settings"]
+    fetcher: Annotated[str, "The chain of fetchers"]
+    judge: Annotated[str, "The judge, with its settings"]
+    c_acc: Annotated[Rate, "Supported pairs over pairs with a verdict, as a mean over tasks"]
+    c_acc_low: Annotated[Rate, "Lower end of its 95% interval"] = None
+    c_acc_high: Annotated[Rate, "Upper end of its 95% interval"] = None
+    c_acc_strict: Annotated[Rate, "As `c_acc`, with partial support not counted"]
+    valid_rate: Annotated[Rate, "Supported over supported and unsupported, pooled"]
+    valid_rate_low: Annotated[Rate, "Lower end of its 95% interval"] = None
+    valid_rate_high: Annotated[Rate, "Upper end of its 95% interval"] = None
+    e_cit: Annotated[float | None, "Supported pairs a task"]
+    cited_share: Annotated[Rate, "The share of the reports' prose that some citation covers"]
+    tasks: Annotated[int, "Reports"]
+    pairs: Annotated[int, "Pairs: the sum of the next four"]
+    supported: Annotated[int, "Pairs that their page supports, wholly or in part"]
+    unsupported: Annotated[int, "Pairs that their page does not support"]
+    unknown: Annotated[int, "Pairs whose page is not usable"]
+    pending: Annotated[int, "Pairs without a verdict, through a fault on our side"]
+    partial: Annotated[int | None, "The supported pairs that are so only in part"]
+    unresolved: Annotated[int, "Markers that lead to no URL"]
+    pages_ok: Annotated[int, "Distinct URLs whose page is `ok`"]
+    pages_dead: Annotated[int, "Distinct URLs whose page is `dead`"]
+    pages_blocked: Annotated[int, "Distinct URLs whose page is `blocked`"]
+    pages_unreadable: Annotated[int, "Distinct URLs whose page is `unreadable`"]
+    pages_unreachable: Annotated[int, "Distinct URLs whose page is `unreachable`"]
+    pages_refused: Annotated[int, "Distinct URLs whose page is `refused`"]
+    pages_not_fetched: Annotated[int, "Distinct URLs whose page is `not_fetched`"]
+    pages_possibly_invented: Annotated[int, "Dead URLs that the archive never saw"]
+    unextracted_tasks: Annotated[int, "Reports on which the extractor gave no answer"]
+    missing_tasks: Annotated[list[str], "Tasks on the given task list that have no report"]
+    judge_versions: Annotated[list[str], "The model versions that answered"]
+    input_tokens: Annotated[int, "Input tokens of the model calls that the score rests on"] = 0
+    output_tokens: Annotated[int, "Their output tokens, reasoning included"] = 0
+    incomplete: Annotated[
+        bool, "Pairs or tasks are pending or missing, or no marker leads to a URL"
+    ]
+    stale: Annotated[bool, "A step that it rests on failed or has changed since"] = False
+    run_id: Annotated[str, "The Dagster run that wrote the row"] = ""
+    caveats: list[str] = field(default_factory=list)  # worked out when it is read
+
+    @property
+    def scope(self) -> dict[str, str]:
+        return {"window": self.window, "system": self.system}
+
+    @property
+    def key(self) -> dict[str, str]:
+        return self.scope | {"judge": self.judge}
+
+    @property
+    def marks(self) -> list[str]:
+        return ["stale"] * self.stale + ["incomplete"] * self.incomplete
+
+    def with_ends(self, rate: str) -> tuple[Rate, Rate, Rate]:
+        """`c_acc` or `valid_rate`, and the ends of its interval."""
+        return getattr(self, rate), getattr(self, f"{rate}_low"), getattr(self, f"{rate}_high")
+
+
+def make_score(
+    window: str,
+    system: str,
+    method: Method,
+    judge: str,
+    tasks: Mapping[str, Tally],
+    labels: Sequence[Label],
+    pages: Sequence[tuple[str, str, bool]],
+) -> Score:
+    """`pages` has each cited URL, its status, and whether it is possibly invented."""
+    tallies = list(tasks.values())
+    told = [label.partial is not None for label in labels if label.verdict == "supported"]
+    tells_partial = all(told) if told else open_judge(method.judge_labelled(judge)).tells_partial
+    missing = [task_id for task_id in method.expected_tasks if task_id not in tasks]
+    statuses = Counter(status for _, status in {page[:2] for page in pages})
+    figures: dict[str, Any] = {f"pages_{status}": statuses[status] for status in PAGE_STATUSES}
+    figures |= {name: sum(getattr(task, name) for task in tallies) for name in rates.COUNTS}
+    if len(tallies) > 1:
+        from fact_dagster.score.intervals import intervals  # loads NumPy
+
+        for name, (low, high) in intervals(tallies).items():
+            figures |= {f"{name}_low": low, f"{name}_high": high}
+    return Score(
+        window=window,
+        system=system,
+        extractor=method.extractor.label,
+        fetcher=method.chain,
+        judge=judge,
+        c_acc=rates.c_acc(tallies),
+        c_acc_strict=rates.c_acc(tallies, strict=True) if tells_partial else None,
+        valid_rate=rates.valid_rate(tallies),
+        e_cit=rates.e_cit(tallies),
+        cited_share=rates.cited_share((task.prose_chars, task.cited_chars) for task in tallies),
+        tasks=len(tallies),
+        partial=sum(task.partial for task in tallies) if tells_partial else None,
+        pages_possibly_invented=len({url for url, _, invented in pages if invented}),
+        unextracted_tasks=sum(task.unextracted for task in tallies),
+        missing_tasks=missing,
+        judge_versions=sorted({label.model for label in labels if label.model and label.verdict}),
+        incomplete=rates.is_incomplete(tallies) or bool(missing),
+        **figures,
+    )

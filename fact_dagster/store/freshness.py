@@ -1,0 +1,124 @@
+"""What a step's commit records, and telling from that whether its rows are still current."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from fact_dagster.hashing import digest
+from fact_dagster.methods import Method
+from fact_dagster.store.methods import load_methods
+from fact_dagster.store.schema import Row, Table
+from fact_dagster.store.tables import CHECK_FAILURES, STEPS
+from fact_dagster.store.transaction import Transaction, quoted, where_clause
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StoredStep:
+    tables: tuple[Table, ...]  # the first is the asset's own
+    before: "StoredStep | None"
+    # Raise it with any change that can alter the step's rows: stored ones then go stale.
+    code_version: int
+    # What the method asks of it. A judge's name is part of the step's key instead.
+    settings: Callable[[Method], str] = lambda method: ""
+    # The identity that the judge of this name has now, where that is known.
+    identity: Callable[[Method, str], str | None] = lambda method, judge: None
+
+    @property
+    def name(self) -> str:
+        return self.tables[0].name
+
+    @property
+    def per_judge(self) -> bool:
+        return "judge" in self.tables[0].names
+
+
+def content_hashes(
+    db: Transaction, step: StoredStep, **match: object
+) -> dict[tuple[str, str, str], str]:
+    """Of the stored rows, whatever their order, by (window, system, judge)."""
+    where, parameters = where_clause(match)
+    judge = "judge" if step.per_judge else "''"
+    sums: dict[tuple[str, str, str], list[object]] = {}
+    for table in step.tables:
+        measured = [column for column in table.columns if not column.provenance]
+        first = quoted(column.name for column in measured if not column.added_later)
+        later = "".join(f", '{c.name}' || \"{c.name}\"" for c in measured if c.added_later)
+        for row in db.rows(
+            f'SELECT "window", system, {judge} AS judge, sum(CAST('
+            f"'0x' || md5(concat(json_array({first})::VARCHAR{later}))[:15] AS BIGINT)) AS total "
+            f"FROM {table.name} WHERE {where} GROUP BY ALL",
+            *parameters,
+        ):
+            key = (row["window"], row["system"], row["judge"])
+            sums.setdefault(key, []).append((table.name, row["total"]))
+    return {key: digest(parts) for key, parts in sums.items()}
+
+
+def fingerprint(record: Row) -> str:
+    return digest(*(record[k] for k in ("upstream", "settings", "code_version", "content")))
+
+
+class Freshness:
+    """Which rows are current, as of one transaction. `match` narrows it by window or system.
+
+    The rows of the step `reread` and of those before it are also checked for changes by hand.
+    """
+
+    def __init__(self, db: Transaction, reread: StoredStep | None = None, **match: object) -> None:
+        self.methods = load_methods(db, **match)
+        self._records = {
+            (row["window"], row["system"], row["step"], row["judge"]): row
+            for row in db.select(STEPS, (), **match)
+        }
+        self._contents = {}
+        recorded = {step for _, _, step, _ in self._records}
+        while reread:
+            if reread.name in recorded:
+                self._contents[reread] = content_hashes(db, reread, **match)
+            reread = reread.before
+
+    def record(self, window: str, system: str, step: StoredStep, judge: str = "") -> Row | None:
+        return self._records.get((window, system, step.name, judge if step.per_judge else ""))
+
+    def judges(self, window: str, system: str) -> list[str]:
+        keys = (key for key in self._records if key[:2] == (window, system))
+        return list(dict.fromkeys(judge for *_, judge in keys if judge))
+
+    def why_stale(self, window: str, system: str, step: StoredStep, judge: str = "") -> str | None:
+        """The first thing that is wrong, from the reports down to this step."""
+        upstream = ""
+        if step.before:
+            if why := self.why_stale(window, system, step.before, judge):
+                return why
+            upstream = fingerprint(self.record(window, system, step.before, judge) or {})
+        record = self.record(window, system, step, judge)
+        if record is None:
+            return f"{step.name} has not been materialized"
+        if not record["passed"]:
+            return f"{step.name} failed a blocking check"
+        if step.before and record["upstream"] != upstream:
+            return f"{step.before.name} has changed since {step.name} was made"
+        method = self.methods[window, system]
+        if record["settings"] != step.settings(method):
+            return f"the method has changed since {step.name} was made"
+        if record["code_version"] != step.code_version:
+            return f"{step.name} was made by another version of fact-dagster"
+        if step.identity(method, judge) not in (None, record["engine"]):
+            return f"{step.name} was made by another version of the judge {judge}"
+        if step in self._contents:
+            content = self._contents[step].get((window, system, record["judge"]), "")
+            if content != record["content"]:
+                return f"the rows of {step.name} have changed since they were made"
+        return None
+
+    def is_due(
+        self, window: str, system: str, step: StoredStep, judge: str = "", engine: str = ""
+    ) -> bool:
+        record = self.record(window, system, step, judge)
+        if record is None or record["retry"] or record["engine"] != engine:
+            return True
+        return self.why_stale(window, system, step, judge) is not None
+
+
+def replace_failures(db: Transaction, key: Mapping[str, str], failures: Sequence[Row]) -> None:
+    db.delete(CHECK_FAILURES, **key)
+    db.insert(CHECK_FAILURES, [{**failure, **key} for failure in failures])
