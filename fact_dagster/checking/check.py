@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from fact_dagster.choosing import check_keys, spell_out, with_choices
 from fact_dagster.errors import InputError
-from fact_dagster.extract.document import read_document
+from fact_dagster.extract.document import Document, read_document
 from fact_dagster.extract.labels import normal_label
+from fact_dagster.extract.rules import extract_from
 from fact_dagster.extract.uncited import uncited_sentences
 from fact_dagster.fetch.chain import Chain, Cited, Snapshots
 from fact_dagster.fetch.recorded import supplied_for
@@ -48,10 +49,14 @@ def check_report(
     method = _method(report, pages, options, env)
     workload = Workload(observer)
     tools = Tools(Network(method.offline, method.allow_hosts, env, stop=workload.stop))
-    extraction = open_extractor(method.extractor, tools).extract(report)
+    document = read_document(report.text, report.source_keys)  # once, for all that need it
+    if report.recorded:
+        extraction = open_extractor(method.extractor, tools).extract(report)
+    else:
+        extraction = extract_from(document, report.annotations)
 
     snapshots = Snapshots()
-    page_sets = [snapshots.add_pages(each) for each in _supplied(report, pages)]
+    page_sets = [snapshots.add_pages(each) for each in _supplied(report, pages, document)]
     cited = {
         url: Cited(url, method.fetchers, supplied=supplied_for(url, page_sets))
         for url in dict.fromkeys(pair.url for pair in extraction.pairs)
@@ -65,7 +70,7 @@ def check_report(
         labels = _judged(judge, method, extraction.pairs, cited, snapshots, workload)
     lineage = _lineage(name, method, report, extraction, cited, labels)
     tells = judge.tells_contradiction or any(label.contradicted is not None for label in labels)
-    return Checked(report, lineage, uncited_sentences(report, extraction), snapshots.texts, tells)
+    return Checked(report, lineage, uncited_sentences(document, extraction), snapshots.texts, tells)
 
 
 def _method(report: Report, pages: Mapping[str, str] | None, options: Options, env: Env) -> Method:
@@ -85,13 +90,15 @@ def _method(report: Report, pages: Mapping[str, str] | None, options: Options, e
     return method
 
 
-def _supplied(report: Report, pages: Mapping[str, str] | None) -> Iterator[Mapping[str, str]]:
+def _supplied(
+    report: Report, pages: Mapping[str, str] | None, document: Document
+) -> Iterator[Mapping[str, str]]:
     """The sets of pages, first preferred."""
     yield pages or {}
     yield report.recorded.pages if report.recorded else {}
     if pages and report.source_keys:
         # Where the report gives [1] a URL of its own, the first source is that page's text.
-        urls = read_document(report.text, report.source_keys).sources.by_label
+        urls = document.sources.by_label
         labelled = ((urls[normal_label(label)], key) for label, key in report.source_keys.items())
         yield {url: pages[key] for url, key in labelled if url and key in pages}
 

@@ -1,6 +1,6 @@
 """What a check is, which rows break it, and that in words."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,10 @@ from fact_dagster.text.safe import one_line
 
 _MOST_EXAMPLES = 20
 _PLACES = {"system": "", "judge": "", "task_id": "task ", "url": ""}
+_MOST_REMEMBERED = 10_000
+
+# By rule, the values that Great Expectations has passed.
+_passed: defaultdict[tuple[str, str], set[tuple[Any, ...]]] = defaultdict(set)
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,28 @@ class Expect:
     arguments: dict[str, Any]
     complaint: str  # said of a row that fails; {column} is its value there
 
-    @property
-    def columns(self) -> list[str]:
+    def failing_rows(self, rows: Sequence[Row]) -> list[int]:
+        """Their positions.
+
+        Each question to Great Expectations has a fixed cost, and most rules look at one row at a
+        time. So such a rule is asked only about the distinct values that it has not passed before.
+        """
+        rule = {k: v for k, v in self.arguments.items() if not k.startswith("column")}
         named = (self.arguments.get(name) for name in ("column", "column_A", "column_B"))
-        return [*filter(None, named), *self.arguments.get("column_list", ())]
+        names = [*filter(None, named), *self.arguments.get("column_list", ())]
+        values = [tuple(row.get(name) for name in names) for row in rows]
+        if self.kind.endswith("Unique"):
+            return self._ask(names, values)
+        passed = _passed[self.kind, repr(rule)]
+        new = list(set(values) - passed)
+        failing = {new[position] for position in self._ask(names, new)}
+        if len(passed) < _MOST_REMEMBERED:
+            passed.update(set(new) - failing)
+        return [position for position, value in enumerate(values) if value in failing]
+
+    def _ask(self, names: list[str], values: list[tuple[Any, ...]]) -> list[int]:
+        columns = {name: [value[n] for value in values] for n, name in enumerate(names)}
+        return VALIDATOR.failing_rows(self.kind, self.arguments, columns) if values else []
 
 
 Rows = Callable[[Subject], Iterable[Row]]  # each has a `system`
@@ -131,16 +153,9 @@ def findings(check: Check, subject: Subject) -> list[tuple[Row, str]]:
     """Each failing row, with a line that names its system, task and URL and its first fault."""
     source = check.rows
     rows = list(subject.rows(source) if isinstance(source, Table) else source(subject))
-    if not rows:
-        return []
-    names = {name for expect in check.expectations for name in expect.columns}
-    failing = VALIDATOR.failing_rows(
-        {name: [row.get(name) for row in rows] for name in names},
-        [(expect.kind, expect.arguments) for expect in check.expectations],
-    )
     broken: dict[int, Expect] = {}
-    for expect, positions in zip(check.expectations, failing, strict=True):
-        broken = dict.fromkeys(positions, expect) | broken
+    for expect in check.expectations:
+        broken = dict.fromkeys(expect.failing_rows(rows), expect) | broken
     return [(rows[at], _in_words(rows[at], broken[at])) for at in sorted(broken)]
 
 

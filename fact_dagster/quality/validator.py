@@ -9,13 +9,10 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from fact_dagster.errors import FactError
-
-Expectation = tuple[str, dict[str, Any]]  # a class's name, and its arguments
 
 
 class Validator:
@@ -45,16 +42,16 @@ class Validator:
                 process.kill()
 
     def failing_rows(
-        self, columns: Mapping[str, list[Any]], expectations: Sequence[Expectation]
-    ) -> list[list[int]]:
-        """For each expectation, the positions of the rows that break it."""
+        self, kind: str, arguments: dict[str, Any], columns: dict[str, list[Any]]
+    ) -> list[int]:
+        """The positions of the rows that break the expectation of this class."""
         with self._lock:
             process = self.start()
             assert process.stdin and process.stdout
             try:
-                pickle.dump((columns, expectations), process.stdin)
+                pickle.dump((kind, arguments, columns), process.stdin)
                 process.stdin.flush()
-                answer: list[list[int]] | str = pickle.load(process.stdout)
+                answer: list[int] | str = pickle.load(process.stdout)
             except (OSError, EOFError):
                 self.stop()
                 answer = "its process ended"

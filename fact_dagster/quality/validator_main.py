@@ -1,18 +1,15 @@
-"""The validator's process: it answers each table on standard input with the rows that fail."""
+"""The validator's process: it answers each question on standard input with the rows that fail."""
 
 import gc
 import importlib
 import pickle
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
 from typing import Any
 
 import pandas as pd
-
-from fact_dagster.quality.validator import Expectation
 
 # Great Expectations imports these for its charts and statistics, which no check here uses.
 _RARELY_USED = ("altair", "scipy.stats")
@@ -27,9 +24,9 @@ def serve() -> None:
     gc.freeze()
     gc.enable()
     while True:
-        columns, expectations = pickle.load(sys.stdin.buffer)
+        question = pickle.load(sys.stdin.buffer)
         try:
-            pickle.dump(_failing_rows(pd.DataFrame(columns), expectations), answers)
+            pickle.dump(_failing_rows(*question), answers)
         except Exception as error:
             pickle.dump(repr(error), answers)
         answers.flush()
@@ -52,24 +49,20 @@ def _put_off_imports() -> None:
     sys.modules.update({name: _Deferred(name) for name in _RARELY_USED})
 
 
-def _failing_rows(frame: pd.DataFrame, expectations: Sequence[Expectation]) -> list[list[int]]:
+def _failing_rows(kind: str, arguments: dict[str, Any], columns: dict[str, list[Any]]) -> list[int]:
     import great_expectations as gx
 
-    suite = gx.ExpectationSuite(
-        name="check",
-        expectations=[
-            getattr(gx.expectations, kind)(**arguments, meta={"number": number})
-            for number, (kind, arguments) in enumerate(expectations)
-        ],
+    frame = pd.DataFrame(columns)
+    expectation = getattr(gx.expectations, kind)(**arguments)
+    result = (
+        _batches().get_batch({"dataframe": frame}).validate(expectation, result_format="COMPLETE")
     )
-    batch = _batches().get_batch({"dataframe": frame})
-    failing: list[list[int]] = [[] for _ in expectations]
-    for result in batch.validate(suite, result_format="COMPLETE").results:
-        if not result.success:
-            # An expectation that could not be worked out fails without naming rows.
-            positions = result.result.get("unexpected_index_list") or range(len(frame))
-            failing[result.expectation_config.meta["number"]] = list(positions)
-    return failing
+    # An expectation that could not be worked out fails without naming rows.
+    return (
+        []
+        if result.success
+        else list(result.result.get("unexpected_index_list") or range(len(frame)))
+    )
 
 
 @cache
