@@ -39,7 +39,7 @@ class Timeline:
 def half_written(home):
     """Steps whose rows are not those that their commit recorded."""
     with home.reading() as db:
-        state = Freshness(db, ALL_STEPS[-1])
+        state = Freshness(db, ALL_STEPS)
         stored = {
             step: db.rows(f'SELECT DISTINCT "window", system FROM {step.name}')
             for step in ALL_STEPS

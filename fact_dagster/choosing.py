@@ -1,7 +1,7 @@
 """From a user's choices to a method. A run and a check share this."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fact_dagster import settings
 from fact_dagster.errors import InputError
@@ -20,11 +20,9 @@ from fact_dagster.methods import (
     open_part,
 )
 from fact_dagster.net.network import Network
-from fact_dagster.options import Choice, Options
+from fact_dagster.options import NO_HOSTS, Choice, Options
 from fact_dagster.reference import PAPER_MODEL
 from fact_dagster.settings import Env
-
-NO_HOSTS = "none"  # as a value of --allow-host, it clears the remembered ones
 
 
 def spell_out(options: Options, env: Env) -> Options:
@@ -61,29 +59,24 @@ def with_choices(
     """
     judging = prompts and {k: v for k, v in prompts.items() if k.startswith("judge.")}
     extracting = prompts and {k: v for k, v in prompts.items() if not k.startswith("judge.")}
-    own = {method.extractor.label: method.extractor}
-    extractor = _chosen("extractor", options.extractor, method.extractor, own, own, env, extracting)
-    judge = _chosen(
-        "judge", options.judge, method.judge, method.judges, used, env, judging, options.passages
+    extractors = {method.extractor.label: method.extractor}
+    extractor = _Chooser("extractor", extractors, extractors, env).choose(
+        options.extractor, method.extractor, extracting
     )
-    hosts = set(options.allow_host)
-    if NO_HOSTS in hosts and len(hosts) > 1:
-        raise InputError(f"--allow-host {NO_HOSTS} clears the hosts, so it goes with no other")
-    method = replace(
-        method,
-        extractor=extractor,
-        fetchers=method.fetchers
-        if options.fetcher is None
-        else _chain(options.fetcher, bool(options.pages)),
-        judge=judge,
-        earlier_judges=tuple(
-            s for name, s in method.judges.items() if name in used and name != judge.label
-        ),
-        offline=options.offline or (method.offline and not options.online),
-        allow_hosts=tuple(sorted(hosts - {NO_HOSTS})) if hosts else method.allow_hosts,
+    judge = _Chooser("judge", method.judges, used, env).choose(
+        options.judge, method.judge, judging, options.passages
     )
     if options.prompts and not (judge.prompts or extractor.prompts):
         raise InputError(f"No template in {options.prompts} is for a model that this method uses")
+    if options.fetcher is not None:
+        method = replace(method, fetchers=_chain(options.fetcher, bool(options.pages)))
+    if options.allow_host:
+        method = replace(method, allow_hosts=tuple(sorted(set(options.allow_host) - {NO_HOSTS})))
+    earlier = tuple(s for name, s in method.judges.items() if name in used and name != judge.label)
+    offline = options.offline or (method.offline and not options.online)
+    method = replace(
+        method, extractor=extractor, judge=judge, earlier_judges=earlier, offline=offline
+    )
     _check_settings(method, env)
     return method
 
@@ -105,41 +98,55 @@ def settings_given(role: Role, setup: Setup, env: Env) -> dict[str, str]:
     return {name: text for name, text in given.items() if text}
 
 
-def _chosen(
-    role: Role,
-    choice: Choice | None,
-    current: Setup,
-    known: Mapping[str, Setup],
-    taken: Collection[str],
-    env: Env,
-    prompts: Mapping[str, str] | None,
-    passages: bool = False,
-) -> Setup:
-    named = None if choice is None else known.get(choice) if isinstance(choice, str) else None
-    setup = current if choice is None else named or Setup.of(choice)
-    if isinstance(choice, str) and setup.label != choice:
-        raise InputError(f"There is no set-up '{choice}' here; name the {role} as {setup.name}")
-    if choice is None and isinstance(open_part(role, setup), Absent):
+@dataclass(frozen=True)
+class _Chooser:
+    role: Role
+    known: Mapping[str, Setup]  # the system's set-ups, by label
+    taken: Collection[str]  # the labels that have results
+    env: Env
+
+    def choose(
+        self,
+        choice: Choice | None,
+        current: Setup,
+        prompts: Mapping[str, str] | None,
+        passages: bool = False,
+    ) -> Setup:
+        if choice is None and isinstance(open_part(self.role, current), Absent):
+            return current
+        setup = current if choice is None else self._named(choice)
+        changed = replace(setup, passages=setup.passages or passages)
+        if kind_of(self.role, setup).takes_prompts:
+            changed = changed if prompts is None else replace(changed, prompts=prompts)
+        elif changed.passages:
+            raise InputError(f"--passages needs a model judge, not {setup.name}")
+        if changed == setup and (choice is None or setup.is_variant):
+            return setup
+        return self._with_settings(replace(changed, is_variant=False), is_named=choice is not None)
+
+    def _named(self, choice: Choice) -> Setup:
+        if not isinstance(choice, str):
+            return Setup.of(choice)
+        setup = self.known.get(choice) or Setup.of(choice)
+        if setup.label != choice:
+            raise InputError(f"There is no set-up '{choice}' here; name it as {setup.name}")
         return setup
-    takes_prompts = kind_of(role, setup).takes_prompts
-    if (passages or setup.passages) and not takes_prompts:
-        raise InputError(f"--passages needs a model judge, not {setup.name}")
-    changed = replace(
-        setup,
-        passages=setup.passages or passages,
-        prompts=prompts if takes_prompts and prompts is not None else setup.prompts,
-    )
-    if changed == setup and (choice is None or setup.is_variant):
-        return setup
-    # A variable that is not set keeps the value that the set-up of this name remembers.
-    plain = replace(changed, is_variant=False)
-    namesake = known.get(plain.label, setup)
-    remembered = (setup if choice is None else namesake).settings or {}
-    given = {} if choice is None else settings_given(role, setup, env)
-    chosen = replace(plain, settings={**remembered, **given})
-    part = open_part(role, chosen)
-    is_other = bool(part.settings) and part.identity != open_part(role, namesake).identity
-    return replace(chosen, caveat=part.caveat, is_variant=is_other and plain.label in taken)
+
+    def _with_settings(self, setup: Setup, is_named: bool) -> Setup:
+        """Naming it reads its variables. One that is not set keeps its remembered value."""
+        by_age = sorted(self.known.values(), key=lambda known: known.is_variant)
+        namesakes = [s for s in by_age if replace(s, is_variant=False).label == setup.label]
+        if is_named:
+            remembered = (namesakes[0].settings if namesakes else None) or {}
+            setup = replace(
+                setup, settings={**remembered, **settings_given(self.role, setup, self.env)}
+            )
+        part = open_part(self.role, setup)
+        setup = replace(setup, caveat=part.caveat)
+        for known in namesakes:
+            if open_part(self.role, known).identity == part.identity:
+                return replace(setup, settings=known.settings, is_variant=known.is_variant)
+        return replace(setup, is_variant=bool(part.settings) and setup.label in self.taken)
 
 
 def _chain(choice: Choice, has_pages: bool) -> tuple[Setup, ...]:

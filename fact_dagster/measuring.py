@@ -11,7 +11,7 @@ from fact_dagster.quality.validator import VALIDATOR
 from fact_dagster.reference import DATA
 from fact_dagster.results.scores import read_scores
 from fact_dagster.running.intake import Intake, read_intake, split_by_window
-from fact_dagster.running.plan import plan_methods
+from fact_dagster.running.plan import notes_on, plan_methods
 from fact_dagster.running.run import Run
 from fact_dagster.score.score import Score
 from fact_dagster.settings import checked_environment, environment
@@ -55,13 +55,15 @@ def measure(home: Home, options: Options, window: str | None, observer: Observer
         ]
 
 
-def estimate(home: Home, options: Options, window: str | None) -> list[Row]:
+def estimate(home: Home, options: Options, window: str | None, observer: Observer) -> list[Row]:
     planned = plan(home, options, window)
     rows = []
     for name, methods in planned.methods.items():
         with home.reading() as db:
             found = find_window(db, name)
         share = planned.shares[name]
+        for note in notes_on(methods, options, environment()):
+            observer.say(note)
         rows += estimate_run(
             Run(home, found, "", options, share, methods, Observer(), Budget(None), environment())
         )

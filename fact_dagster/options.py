@@ -8,6 +8,7 @@ from typing import Any
 from fact_dagster.errors import InputError
 
 DEFAULT_CONCURRENCY = 10
+NO_HOSTS = "none"  # as a value of --allow-host, it clears the remembered ones
 
 Choice = str | Callable[..., Any]  # a name; or, from Python, a function
 
@@ -69,6 +70,8 @@ class Options:
         for name in ("max_tokens", "concurrency", "workers"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"--{name.replace('_', '-')} must be 1 or more, not {value}")
+        if NO_HOSTS in self.allow_host and len(self.allow_host) > 1:
+            raise InputError(f"--allow-host {NO_HOSTS} clears the hosts, so it goes with no other")
         for host in self.allow_host:
             if "/" in host or not host.strip():
                 raise InputError(f"--allow-host takes HOST or HOST:PORT, not '{host}'")

@@ -1,5 +1,6 @@
 """What every test gets: no socket beyond loopback, no keys, and a home of its own."""
 
+import gc
 import importlib
 import os
 import shutil
@@ -23,6 +24,9 @@ for name in list(os.environ):
         ("_API_KEY", "_BASE_URL", "_PROXY")
     ):
         del os.environ[name]
+
+# As in the program itself: searching Dagster's many objects for garbage takes much of the time.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

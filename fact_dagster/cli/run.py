@@ -84,7 +84,7 @@ def _say_where_pages_are(home: "Home", scores: list["Score"], say: Callable[[str
 def _show_estimates(home: "Home", args: Namespace) -> None:
     from fact_dagster.measuring import estimate
 
-    rows = estimate(home, options_of(args), args.window)
+    rows = estimate(home, options_of(args), args.window, TerminalObserver())
     if args.json:
         show_json(rows)
         return

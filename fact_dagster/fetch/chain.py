@@ -174,7 +174,7 @@ class Chain:
         )
 
     def _take(self, lookup: Lookup, page: Page) -> None:
-        if page.status == "refused" and self._network.offline and not self._network.allow_hosts:
+        if page.status == "refused" and self._network.reaches_nothing:
             # With every other pair pending, one refused URL would make a score of 0.
             page = replace(page, status="not_fetched", reason=f"offline; also, {page.reason}")
         if page.status == "not_fetched":

@@ -13,17 +13,20 @@ from fact_dagster.text.safe import one_line, storable
 class FunctionFetcher(Fetcher):
     """Its text is classified like any other. Without one, the page is pending."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, is_offline: bool) -> None:
         self._name, self._function = setup.name, setup.function or load("fetcher", setup.name)
+        self.paid, self._is_offline = bool(getattr(self._function, "paid", False)), is_offline
 
     @classmethod
     def open(cls, setup: Setup, tools: Tools) -> Self:
-        return cls(setup)
+        return cls(setup, tools.network.reaches_nothing)
 
     def fetch(self, url: str, as_of: date | None) -> Page:
         # A report must not choose what is read from disk.
         if not url.lower().startswith(("http://", "https://")):
             return Page(url, self._name, "refused", "not a valid http or https address")
+        if self.paid and self._is_offline:
+            return self._pending(url, "calls a service, and this is offline")
         try:
             text = self._function(url)
         except Exception as error:  # a user's code can raise anything

@@ -16,8 +16,8 @@ _WORDS = ("supported", "partial", "contradicted", "unsupported")
 class FunctionJudge(Judge):
     """The function's attributes describe it. Whatever it gets wrong leaves pairs pending."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._name = setup.name
+    def __init__(self, setup: Setup, is_offline: bool) -> None:
+        self._name, self._is_offline = setup.name, is_offline
         self._function = function = setup.function or load("judge", setup.name)
         version = getattr(function, "version", None)
         if version is None:
@@ -32,13 +32,15 @@ class FunctionJudge(Judge):
 
     @classmethod
     def open(cls, setup: Setup, tools: Tools) -> Self:
-        return cls(setup)
+        return cls(setup, tools.network.reaches_nothing)
 
     @property
     def identity(self) -> str:
         return self._identity
 
     def judge(self, statements: Sequence[str], page: str) -> list[Label]:
+        if self.paid and self._is_offline:
+            return [self._pending("calls a service, and this is offline")] * len(statements)
         try:
             answer = self._function(list(statements), page)
             is_list = isinstance(answer, Iterable) and not isinstance(answer, str | Mapping | Set)

@@ -18,7 +18,7 @@ def check_access(network: Network) -> None:
     """Raise InputError now for a setting that every request would fail on."""
     for entry in network.allow_hosts:
         split_host(entry)
-    if network.offline and not network.allow_hosts:
+    if network.reaches_nothing:
         return
     file, _ = certificates(network.env)
     if file and not Path(file).is_file():

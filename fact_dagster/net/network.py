@@ -37,6 +37,10 @@ class Network:
     offload: Offload = run_here
     stop: threading.Event = field(default_factory=threading.Event)
 
+    @property
+    def reaches_nothing(self) -> bool:
+        return self.offline and not self.allow_hosts
+
     def pause(self, seconds: float) -> None:
         """Wait, unless the run is ending. `pause(0)` goes before every request."""
         if self.stop.wait(seconds):

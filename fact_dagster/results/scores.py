@@ -7,6 +7,7 @@ from dataclasses import replace
 from fact_dagster.errors import InputError, StaleError
 from fact_dagster.score.caveats import LATE_AFTER_DAYS, caveats
 from fact_dagster.score.score import Score
+from fact_dagster.steps.commit import ALL_STEPS
 from fact_dagster.steps.scores import SCORES, SYSTEM_SCORES
 from fact_dagster.store.freshness import Freshness
 from fact_dagster.store.methods import load_methods
@@ -31,7 +32,7 @@ def read_scores(db: Transaction, **match: object) -> list[Score]:
     rows = db.select(SYSTEM_SCORES, (), **match)
     if not rows:
         return []
-    state, late = Freshness(db, SCORES, **match), count_late_pages(db)
+    state, late = Freshness(db, ALL_STEPS, **match), count_late_pages(db)
     return [_as_it_stands(Score(**row), state, late) for row in rows]
 
 
@@ -81,7 +82,7 @@ def current_score(
 ) -> Score:
     """One score, by default under the judge named last. A stale one is refused."""
     window, system = find_system(db, system, window)
-    state = Freshness(db, SCORES, window=window, system=system)
+    state = Freshness(db, ALL_STEPS, window=window, system=system)
     named_last = state.methods[window, system].judge.label
     if judge is None:
         judge = named_last

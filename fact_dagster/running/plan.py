@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from fact_dagster.choosing import NO_HOSTS, settings_given, spell_out, with_choices
+from fact_dagster.choosing import settings_given, spell_out, with_choices
 from fact_dagster.errors import InputError
 from fact_dagster.methods import RECORDED, Absent, Method, Role, Setup, open_judge, open_part
 from fact_dagster.model import STAGES_WITH_PAGES
-from fact_dagster.options import Options
+from fact_dagster.options import NO_HOSTS, Options
 from fact_dagster.running.intake import HOW_TO_ADD, Intake, kept_page_sets
 from fact_dagster.settings import Env
 from fact_dagster.store.methods import load_methods

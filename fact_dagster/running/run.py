@@ -41,7 +41,7 @@ class Run:
     stop: threading.Event = field(default_factory=threading.Event)
     saver: Saver = field(init=False)  # each step starts one of its own
     has_saved_methods: bool = False
-    has_read_reports: bool = False
+    done: set[str] = field(default_factory=set)  # the steps that it has brought up to date
 
     def __post_init__(self) -> None:
         self.saver = Saver(self.home)

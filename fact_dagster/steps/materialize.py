@@ -6,7 +6,7 @@ from fact_dagster.errors import InputError, StaleError
 from fact_dagster.quality.check import Subject, failure_rows, failures_of, findings
 from fact_dagster.running.run import Run
 from fact_dagster.running.saver import Saver
-from fact_dagster.steps.commit import commit_step, mark_stale_scores
+from fact_dagster.steps.commit import ALL_STEPS, commit_step, mark_stale_scores
 from fact_dagster.steps.reports import REPORTS
 from fact_dagster.steps.step import Result, Step
 from fact_dagster.store.freshness import Freshness, StoredStep, replace_failures
@@ -24,7 +24,8 @@ def materialize(run: Run, step: Step) -> list[Result]:
                 mark_stale_scores(db, window, system)
         run.has_saved_methods = True
     with run.home.reading() as db:
-        state = Freshness(db, step, **run.scope())
+        so_far = ALL_STEPS[: ALL_STEPS.index(step) + 1]
+        state = Freshness(db, [s for s in so_far if s.name not in run.done], **run.scope())
     if step.before:
         _refuse_stale(run, state, step.before)
     with Saver(run.home) as run.saver:
@@ -35,13 +36,13 @@ def materialize(run: Run, step: Step) -> list[Result]:
             if step is REPORTS:
                 save_method(db, window, result.system, run.methods[result.system])
             commit_step(db, window, step, result, run.run_id)
-    run.has_read_reports |= step is REPORTS
+    run.done.add(step.name)
     _check_across_systems(run, step)
     return results
 
 
 def _refuse_stale(run: Run, state: Freshness, upstream: StoredStep) -> None:
-    if run.intake.changes_reports and not run.has_read_reports:
+    if run.intake.changes_reports and REPORTS.name not in run.done:
         raise InputError("To add files, tasks, pages or a date, materialize raw_reports too")
     for system, method in run.methods.items():
         if why := state.why_stale(run.window.name, system, upstream, method.judge.label):

@@ -1,6 +1,6 @@
 """What a step's commit records, and telling from that whether its rows are still current."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from fact_dagster.hashing import digest
@@ -60,21 +60,17 @@ def fingerprint(record: Row) -> str:
 class Freshness:
     """Which rows are current, as of one transaction. `match` narrows it by window or system.
 
-    The rows of the step `reread` and of those before it are also checked for changes by hand.
+    The rows of the steps in `reread` are also checked for changes by hand.
     """
 
-    def __init__(self, db: Transaction, reread: StoredStep | None = None, **match: object) -> None:
+    def __init__(self, db: Transaction, reread: Iterable[StoredStep] = (), **match: object) -> None:
         self.methods = load_methods(db, **match)
         self._records = {
             (row["window"], row["system"], row["step"], row["judge"]): row
             for row in db.select(STEPS, (), **match)
         }
-        self._contents = {}
         recorded = {step for _, _, step, _ in self._records}
-        while reread:
-            if reread.name in recorded:
-                self._contents[reread] = content_hashes(db, reread, **match)
-            reread = reread.before
+        self._contents = {s: content_hashes(db, s, **match) for s in reread if s.name in recorded}
 
     def record(self, window: str, system: str, step: StoredStep, judge: str = "") -> Row | None:
         return self._records.get((window, system, step.name, judge if step.per_judge else ""))

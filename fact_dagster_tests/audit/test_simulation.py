@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "simulate_audits.py"))
 AUDITS = 100
 # Intervals that hold the truth 95% of the time fall under this in 1 of 700 such simulations.
 LEAST_COVERAGE = 0.88
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", SCRIPT["SETS"])
 def test_intervals_hold_the_rate_of_real_labels(shared_data, name):
     pairs = SCRIPT["public_set"](shared_data, name)

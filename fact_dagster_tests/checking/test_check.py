@@ -241,3 +241,12 @@ assert fact_dagster.check({TEXT!r}, offline=True).pending == 3
 print({{"dagster", "duckdb", "pandas"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-B", "-c", program], text=True) == "set()\n"
+
+
+def test_offline_a_function_that_calls_a_service_is_not_called():
+    def service(*arguments):
+        return ["supported"] * len(arguments[0]) if arguments[1:] else DAM
+
+    service.paid = True
+    for given in ({"sources": SOURCES, "judge": service}, {"fetcher": service}):
+        assert [check(TEXT, offline=flag, **given).pending for flag in (True, False)] == [3, 0]

@@ -155,3 +155,11 @@ def test_no_variable_is_read_but_those_that_are_declared():
         for name in re.findall(r"FACT_[A-Z_]*[A-Z]\b(?!_)", f.read_text("utf-8"))
     }
     assert named <= {each.name for each in settings.SETTINGS}
+
+
+def test_the_same_command_twice_keeps_an_extractors_name(gemini, monkeypatch, tmp_path):
+    fact("run", *offline_system(tmp_path), "--extractor", MODEL, *LOOPBACK)
+    monkeypatch.setenv(TEMPERATURE, "0.7")
+    first, second = (fact("run", "--extractor", MODEL, "--json").json for _ in range(2))
+    assert first == second
+    assert first[0]["extractor"].startswith(f"{MODEL}+settings-")
