@@ -25,11 +25,10 @@ def measure(data, scratch):
         [task] = [record for record in map(json.loads, file) if record["id"] == 64]
     (report := scratch / "64.md").write_text(task["article"], encoding="utf-8")
     pages = write_lines(scratch / "pages.jsonl", [task])
-    runs = [
-        timed("check", report, "--pages", pages, "--judge", "local", "--json") for _ in range(5)
-    ]
-    seconds, pairs = median(run.seconds for run in runs), runs[0].scores["pairs"]
-    print(f"  fact check, task 64 with {pairs} pairs: {seconds:.2f} s (target 2)")
+    for form, arguments in (("Markdown", [report, "--pages", pages]), ("a stage file", [pages])):
+        runs = [timed("check", *arguments, "--judge", "local", "--json") for _ in range(5)]
+        seconds, pairs = median(run.seconds for run in runs), runs[0].scores["pairs"]
+        print(f"  fact check, task 64 as {form}, {pairs} pairs: {seconds:.2f} s (target 2)")
     print(f"  check() on three sentences, warm: {1000 * median(warm_checks()):.1f} ms (target 10)")
 
 

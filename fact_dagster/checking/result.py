@@ -68,8 +68,11 @@ def result_of(checked: Checked, given_text: str = "") -> CheckResult:
         return count / decided if decided and count is not None else None
 
     contradicted = sum(bool(p.contradicted) for p in pairs) if checked.tells_contradiction else None
+    notes = checked.lineage.tasks[0].notes
+    if not (notes or score.pairs or score.incomplete):
+        notes = ["No citation was found."]
     own: dict[str, Any] = {
-        "caveats": [*checked.lineage.tasks[0].notes, *score.caveats],
+        "caveats": [*notes, *score.caveats],
         "valid_rate_strict": None
         if score.partial is None
         else share(score.supported - score.partial),

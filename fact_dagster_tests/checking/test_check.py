@@ -250,3 +250,8 @@ def test_offline_a_function_that_calls_a_service_is_not_called():
     service.paid = True
     for given in ({"sources": SOURCES, "judge": service}, {"fetcher": service}):
         assert [check(TEXT, offline=flag, **given).pending for flag in (True, False)] == [3, 0]
+
+
+def test_a_text_without_citations_says_why_it_scores_zero():
+    result = check(DAM, sources=[DAM])
+    assert (result.c_acc, result.uncited, result.caveats[0]) == (0, [DAM], "No citation was found.")
