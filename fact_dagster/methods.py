@@ -91,6 +91,11 @@ class Method:
         return ",".join(fetcher.name for fetcher in self.fetchers)
 
     @property
+    def keeps_recorded_pairs_and_pages(self) -> bool:
+        """Only then do recorded verdicts apply."""
+        return self.extractor.name == self.chain == RECORDED
+
+    @property
     def judges(self) -> dict[str, Setup]:
         return {judge.label: judge for judge in (*self.earlier_judges, self.judge)}
 

@@ -11,6 +11,7 @@ from fact_dagster.urls import canonical_url
 
 _SOURCE_LINE = re.compile(r"(?<=^URL Source: )\S+", re.MULTILINE)
 _WORD_ENDING = re.compile("[a-z]{0,30}")
+_CHARS_EACH_SIDE = 1000
 
 
 def blind_page(text: str) -> str:
@@ -37,9 +38,6 @@ def highlights(statement: str, page: str) -> list[Span]:
         else:
             merged.append(place)
     return merged
-
-
-_CHARS_EACH_SIDE = 1000
 
 
 def paragraph_of(blocks: Sequence[Block], start: int | None, end: int | None) -> str:

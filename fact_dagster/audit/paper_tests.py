@@ -18,6 +18,10 @@ PRINTED_SUPPORT_AGREEMENT = 0.96
 PRINTED_NOT_SUPPORT_AGREEMENT = 0.92
 WELL_BELOW = 0.10
 AGREEMENT_MARGIN = 0.05
+_PAPERS_JUDGE = model_name(PAPER_MODEL)
+_PAPERS_TASKS = 100
+# The system, tasks and `valid_rate` of the only verdicts that the benchmark has.
+_BENCHMARKS_VERDICTS = ("claude-3-7-sonnet-latest", _PAPERS_TASKS, 0.8732)
 
 Answer = Literal["holds", "does not hold", "too few labels"]
 
@@ -75,12 +79,6 @@ def _finding(systems: Sequence[System], answer: Callable[[list[Stratum], int], A
     while not (more := sum(labels_lacking(system, size) for system in systems)) and size < largest:
         size = min(size + max(size // 10, 1), largest)
     return Finding(now, more, size)
-
-
-_PAPERS_JUDGE = model_name(PAPER_MODEL)
-_PAPERS_TASKS = 100
-# The system, tasks and `valid_rate` of the only verdicts that the benchmark has.
-_BENCHMARKS_VERDICTS = ("claude-3-7-sonnet-latest", _PAPERS_TASKS, 0.8732)
 
 
 def printed_rate(printed: PaperSystem | None) -> float | None:
@@ -148,7 +146,7 @@ def agreement_test(audits: Sequence[Audit], margin: float) -> Row:
     by_system = {
         (audit.measured["window"], audit.measured["system"]): audit
         for audit in sorted(audits, key=lambda audit: len(audit.answers))
-        if _is_the_benchmarks(audit.measured) or _is_papers_model(audit.measured)
+        if _is_the_benchmarks(audit.measured) or _is_by_the_papers_model(audit)
     }
     if not by_system:
         others = listed(sorted({_judge_as_it_was(audit.measured) for audit in audits}))
@@ -171,7 +169,7 @@ def agreement_test(audits: Sequence[Audit], margin: float) -> Row:
         notes.append(
             f"The verdicts on {_BENCHMARKS_VERDICTS[0]} are the benchmark's, known by their score."
         )
-    if any(_is_papers_model(audit.measured) for audit in used or own):
+    if any(_is_by_the_papers_model(audit) for audit in used or own):
         notes.append("The paper's model was asked with this project's prompts.")
     notes += _differences(used or own)
     return test | asdict(finding) | {"summary": f"{_said(finding).capitalize()}.", "notes": notes}
@@ -204,8 +202,8 @@ def _is_the_benchmarks(measured: Row) -> bool:
     return is_unnamed and found == _BENCHMARKS_VERDICTS
 
 
-def _is_papers_model(measured: Row) -> bool:
-    return is_papers_model(measured["judge"], measured["judge_versions"])
+def _is_by_the_papers_model(audit: Audit) -> bool:
+    return is_papers_model(audit.measured["judge"], audit.measured["judge_versions"])
 
 
 def _judge_as_it_was(measured: Row) -> str:

@@ -68,14 +68,13 @@ def result_of(checked: Checked, given_text: str = "") -> CheckResult:
         return count / decided if decided and count is not None else None
 
     contradicted = sum(bool(p.contradicted) for p in pairs) if checked.tells_contradiction else None
+    full = None if score.partial is None else score.supported - score.partial
     notes = checked.lineage.tasks[0].notes
     if not (notes or score.pairs or score.incomplete):
         notes = ["No citation was found."]
     own: dict[str, Any] = {
         "caveats": [*notes, *score.caveats],
-        "valid_rate_strict": None
-        if score.partial is None
-        else share(score.supported - score.partial),
+        "valid_rate_strict": share(full),
         "contradicted": contradicted,
         "contradicted_rate": share(contradicted),
         "citations": [

@@ -15,6 +15,8 @@ _READER_HEADER = re.compile(
     r"\s*(?:Title:(?P<title>[^\n]*)\s*)?URL Source:(?P<notes>.{0,3000}?)\nMarkdown Content:", re.S
 )
 _WARNING_LINE = re.compile(r"^Warning: .*", re.M)
+_TARGET_ERROR = re.compile(r"Target URL returned error (\d{3})")
+_UNRENDERED = re.compile("not yet fully loaded|iframe|shadow DOM")
 
 
 def recorded_page(url: str, text: str) -> Page:
@@ -40,10 +42,6 @@ def _failure(message: str) -> Finding:
         if status == name and status != "ok":
             return Finding(status, one_line(reason, 500))
     return Finding("unreachable", f"the recorded scrape failed: {one_line(message, 200)}")
-
-
-_TARGET_ERROR = re.compile(r"Target URL returned error (\d{3})")
-_UNRENDERED = re.compile("not yet fully loaded|iframe|shadow DOM")
 
 
 def target_status(warning: str) -> int | None:

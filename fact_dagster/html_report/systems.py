@@ -13,6 +13,7 @@ from fact_dagster.results.scores import find_system, read_scores
 from fact_dagster.score.lineage import Lineage
 from fact_dagster.score.score import Score
 from fact_dagster.steps.reports import RAW_REPORTS
+from fact_dagster.steps.scores import SYSTEM_SCORES
 from fact_dagster.store.home import Home
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.schema import Row
@@ -50,9 +51,10 @@ def choose_systems(home: Home, window: str | None, system: str | None) -> list[S
 
 
 def stamp_of(db: Transaction, key: SystemKey) -> str:
-    """Changes whenever a step commits for the system, or its method changes, or it is removed."""
+    """Changes whenever a step commits for the system, or its method changes, or a score turns stale."""
     match = key._asdict()
-    return digest(db.select(STEPS, (), **match), list(load_methods(db, **match).values()))
+    marks = db.select(SYSTEM_SCORES, ["judge", "stale"], **match)
+    return digest(db.select(STEPS, (), **match), list(load_methods(db, **match).values()), marks)
 
 
 def read_system(home: Home, key: SystemKey, with_texts: bool) -> SystemRows:

@@ -100,6 +100,8 @@ class Server:
         return self._failed_calls >= self._down_after or self._pauses >= _PAUSES
 
     def _goes_on(self, setback: Setback, wait: float) -> bool:
+        if not setback.blames_server:  # it gets all its tries, or the page would be blamed too soon
+            return True
         is_suspect = self._failed_calls >= _SUSPECT and not setback.throttled
         return not (self._is_down or is_suspect) and (setback.wait or 0) <= self._longest_wait
 
@@ -118,7 +120,8 @@ class Server:
                 raise
         with self._lock:
             self._failed_calls = self._pauses = 0
-            self._rests_until = 0.0 if sent_at > self._paused_at else self._rests_until
+            if sent_at > self._paused_at:  # an answer to an earlier call lifts no requested wait
+                self._rests_until = 0.0
         return answer
 
     def _admit(self, may_probe: bool) -> None:

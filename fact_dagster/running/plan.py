@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fact_dagster.choosing import settings_given, spell_out, with_choices
 from fact_dagster.errors import InputError
-from fact_dagster.methods import RECORDED, Absent, Method, Role, Setup, open_judge, open_part
+from fact_dagster.methods import RECORDED, Absent, Method, Role, Setup, open_part
 from fact_dagster.model import STAGES_WITH_PAGES
 from fact_dagster.options import NO_HOSTS, Options
 from fact_dagster.running.intake import HOW_TO_ADD, Intake, kept_page_sets
@@ -60,10 +60,7 @@ def plan_methods(
             stay = method.fetchers if options.append or _has_fetched(db, scope) else ()
             method = replace(method, fetchers=(_RECORDED, *stay))
         method = with_choices(method, options, env, intake.prompts, engines)
-        is_as_recorded = (method.extractor.name, method.chain) == (
-            RECORDED,
-            RECORDED,
-        ) and not options.pages
+        is_as_recorded = method.keeps_recorded_pairs_and_pages and not options.pages
         if method.judge.name == RECORDED and not is_as_recorded:
             if options.judge:
                 raise InputError("Recorded verdicts apply only to the recorded pairs and pages")
@@ -108,13 +105,11 @@ def _with_known_settings(method: Method, engines: Mapping[str, str], env: Env) -
     def known(role: Role, setup: Setup) -> Setup:
         if setup.settings is not None:
             return setup
+        stored = engines.get(setup.label) if role == "judge" else None
         with suppress(InputError):  # it is not installed
             for settings in (settings_given(role, setup, env), {}):
                 guess = replace(setup, settings=settings)
-                if role != "judge" or engines.get(setup.label) in (
-                    None,
-                    open_judge(guess).identity,
-                ):
+                if stored in (None, open_part(role, guess).identity):
                     return guess
         return setup
 

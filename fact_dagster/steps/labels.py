@@ -154,7 +154,7 @@ def _identity(method: Method, judge: str) -> str | None:
 
 def _has_own_verdicts(run: Run, system: str, method: Method) -> bool:
     reports = run.home.light_rows(RAW_REPORTS, **run.scope([system]))
-    return (method.extractor.name, method.chain) == (RECORDED, RECORDED) and all(
+    return method.keeps_recorded_pairs_and_pages and all(
         report["recorded_stage"] == "validated" and len(report["page_sets"]) <= 1
         for report in reports
     )

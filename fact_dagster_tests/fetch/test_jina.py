@@ -194,3 +194,13 @@ def test_the_rate_is_a_setting_and_keyless_by_default(jina, env, calls):
 def test_offline_it_is_the_service_that_must_be_allowed(jina):
     network = Network(offline=True, allow_hosts=(jina.host,), env=jina.env)
     assert make_fetcher("jina", network).fetch(URL, None).status == "ok"
+
+
+def test_while_reader_is_down_a_probe_that_fails_blames_no_page(jina):
+    jina.pages[URL] = Reply("down", 503)
+    fetcher = reader(jina, FACT_BACKOFF="0.01")
+    for _ in range(3):
+        fetcher.fetch(URL, None)
+    jina.pages[URL] = error(503, "ServiceBadAttemptError", "Bad attempt", 50304)
+    while len(jina.requests) == 12:
+        assert fetcher.fetch(URL, None).status == "not_fetched"

@@ -163,3 +163,13 @@ def test_the_same_command_twice_keeps_an_extractors_name(gemini, monkeypatch, tm
     first, second = (fact("run", "--extractor", MODEL, "--json").json for _ in range(2))
     assert first == second
     assert first[0]["extractor"].startswith(f"{MODEL}+settings-")
+
+
+def test_a_runs_page_learns_that_an_earlier_judge_has_changed(gemini, monkeypatch, tmp_path):
+    fact("run", *offline_system(tmp_path))
+    fact("run", "--judge", MODEL, *LOOPBACK)
+    [page] = Path(".fact/html").rglob("*.html")
+    assert "another version of the judge" not in page.read_text("utf-8")
+    monkeypatch.setattr(local, "VERSION", local.VERSION + 1)
+    fact("run")
+    assert "another version of the judge" in page.read_text("utf-8")
