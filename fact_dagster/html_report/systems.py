@@ -51,7 +51,7 @@ def choose_systems(home: Home, window: str | None, system: str | None) -> list[S
 
 
 def stamp_of(db: Transaction, key: SystemKey) -> str:
-    """Changes whenever a step commits for the system, or its method changes, or a score turns stale."""
+    """Changes with each commit for the system, with its method, and when a score turns stale."""
     match = key._asdict()
     marks = db.select(SYSTEM_SCORES, ["judge", "stale"], **match)
     return digest(db.select(STEPS, (), **match), list(load_methods(db, **match).values()), marks)
