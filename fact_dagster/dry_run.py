@@ -58,8 +58,9 @@ def _reports(run: Run, system: str) -> dict[str, Row]:
     for report in added:
         page_sets = kept_page_sets(report, stored, run.options)
         reports[report.task_id] = {"report": report, "collected": None, "page_sets": page_sets}
+    added_tasks = {report.task_id for report in added}
     for task_id, row in reports.items():
-        row["gets_input"] = not added or task_id not in staying or row["report"] in added
+        row["gets_input"] = not added or task_id in added_tasks
         if row["gets_input"]:
             row["collected"] = run.intake.collected or row["collected"]
     return reports

@@ -30,7 +30,6 @@ from fact_dagster.work import Observer, Workload
 
 @dataclass(frozen=True)
 class Checked:
-    report: Report
     lineage: Lineage
     uncited: list[str]
     pages: Mapping[str, str]  # text by id
@@ -70,7 +69,7 @@ def check_report(
         labels = _judged(judge, method, extraction.pairs, cited, snapshots, workload)
     lineage = _lineage(name, method, report, extraction, cited, labels)
     tells = judge.tells_contradiction or any(label.contradicted is not None for label in labels)
-    return Checked(report, lineage, uncited_sentences(document, extraction), snapshots.texts, tells)
+    return Checked(lineage, uncited_sentences(document, extraction), snapshots.texts, tells)
 
 
 def _method(report: Report, pages: Mapping[str, str] | None, options: Options, env: Env) -> Method:

@@ -24,7 +24,7 @@ def commit_step(db: Transaction, window: str, step: Step, result: Result, run_id
     for table in step.tables:
         db.delete(table, **scope, **judged)
         db.insert(table, ({**row, "run_id": run_id} for row in result.rows[table]))
-    state = Freshness(db, (), **scope)
+    state = Freshness(db, window=window, system=result.system)
     before = step.before and state.record(window, result.system, step.before, result.judge)
     key = {**scope, "step": step.name, "judge": result.judge}
     record = {
