@@ -36,7 +36,7 @@ def check(
     into. With it nothing is fetched, unless a `fetcher` is given too. `judge(statements, page)`
     returns supported, partial, contradicted or unsupported for each statement, and `fetcher(url)`
     the page's text. Where either fails, those citations are pending. The default judge is `nli`,
-    which downloads its models once; without them it is `local`, and a caveat says so.
+    which downloads its models once; without them the citations are pending.
     """
     from fact_dagster.checking.check import check_report
     from fact_dagster.checking.result import result_of

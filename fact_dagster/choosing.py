@@ -46,6 +46,18 @@ def spell_out(options: Options, env: Env) -> Options:
     )
 
 
+def with_default_judge(method: Method, env: Env, used: Collection[str] = ()) -> Method:
+    """For work that has no judge yet: the one that FACT_JUDGE names."""
+    name = settings.JUDGE.read(env)
+    try:
+        if name == RECORDED:
+            raise InputError("recorded verdicts come only with a stage file")
+        judge = _Chooser("judge", method.judges, used, env).choose(name, method.judge, None)
+    except InputError as error:
+        raise InputError(f"{settings.JUDGE.name}={name}: {error}") from None
+    return replace(method, judge=judge)
+
+
 def with_choices(
     method: Method,
     options: Options,

@@ -81,7 +81,7 @@ class Method:
 
     extractor: Setup = Setup(RULES)
     fetchers: tuple[Setup, ...] = (Setup(DIRECT),)  # tried in this order
-    judge: Setup = Setup(LOCAL)
+    judge: Setup = Setup(NLI)
     earlier_judges: tuple[Setup, ...] = ()
     offline: bool = False
     allow_hosts: tuple[str, ...] = ()

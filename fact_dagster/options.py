@@ -59,8 +59,7 @@ class Options:
     judge: Choice | None = _option(  # noqa: RUF009
         str,
         "J",
-        "local (a run's default), nli (a check's), nli:MODEL, recorded, PROVIDER:MODEL, "
-        "or an installed judge.",
+        "nli (default), nli:MODEL, local, recorded, PROVIDER:MODEL, or an installed judge.",
     )
     preset: str | None = _option(
         str, "P", "paper or leaderboard: a model extracts and judges, and Jina fetches."

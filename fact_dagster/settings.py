@@ -124,6 +124,7 @@ def _declare(name: str, parse: Callable[[str], T], default: T, about: str) -> Se
 
 HOME = _declare("HOME", str, ".fact", "The folder that holds all state.")
 OFFLINE = _declare("OFFLINE", _switch, False, "1 keeps every run and check offline.")
+JUDGE = _declare("JUDGE", str, "nli", "The judge, where none is named and a system remembers none.")
 REPORT_PORT = _declare(
     "REPORT_PORT", _count(1, 65535), None, "The served report's port. Each home has one of its own."
 )
@@ -140,7 +141,10 @@ INBOX = _declare(
     "The folder that the sensor of `fact ui` watches. Unset, `inbox` in the home.",
 )
 INBOX_JUDGE = _declare(
-    "INBOX_JUDGE", str, None, "The judge of the new systems that land there; not a paid one."
+    "INBOX_JUDGE",
+    str,
+    None,
+    "The judge of the new systems that land there; not a paid one. Unset, `FACT_JUDGE`.",
 )
 BACKOFF = _declare("BACKOFF", _number(), 1.0, "Seconds before the first retry. Each wait doubles.")
 FETCH_TIMEOUT = _declare(

@@ -36,6 +36,7 @@ for name in list(os.environ):
         ("_API_KEY", "_BASE_URL", "_PROXY")
     ):
         del os.environ[name]
+os.environ["FACT_JUDGE"] = "local"  # it is quick; the tests of the default judge unset this
 
 # A shell turns Ctrl-C off for a background job, and so for the processes that tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

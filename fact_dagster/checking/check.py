@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fact_dagster.checking.advice import Advice, advise
-from fact_dagster.choosing import check_keys, spell_out, with_choices
+from fact_dagster.choosing import check_keys, spell_out, with_choices, with_default_judge
 from fact_dagster.errors import InputError
 from fact_dagster.extract.document import Document, read_document
 from fact_dagster.extract.labels import normal_label
@@ -18,8 +18,6 @@ from fact_dagster.fetch.snapshots import Snapshots
 from fact_dagster.judge.batches import Question, judge_batches, label_without_page, new_batches
 from fact_dagster.judge.recorded import recorded_labels
 from fact_dagster.methods import (
-    LOCAL,
-    NLI,
     RECORDED,
     Judge,
     Method,
@@ -57,7 +55,7 @@ def check_report(
     observer: Observer,
     name: str = "report",
 ) -> Checked:
-    """As a run would in a new home, but that the judge is `nli` unless another is asked for."""
+    """As a run would in a new home, but that a stage file's verdicts are used only if asked for."""
     env = checked_environment()
     method = _method(report, pages, options, env)
     workload = Workload(observer)
@@ -90,13 +88,7 @@ def check_report(
         labels = recorded_labels(report.recorded)
     else:
         labels = _judged(judge, method, extraction.pairs, cited, snapshots, workload)
-    notes = []
-    if judge.unavailable and options.judge is None:
-        notes.append(f"Judged by {LOCAL} instead of {NLI}. {judge.unavailable}")
-        method = replace(method, judge=Setup(LOCAL))
-        judge = open_judge(method.judge, tools)
-        labels = _judged(judge, method, extraction.pairs, cited, snapshots, workload)
-    lineage = _lineage(name, method, report, extraction, cited, labels, notes)
+    lineage = _lineage(name, method, report, extraction, cited, labels)
     uncited = uncited_sentences(document, cited_places(extraction) + cited_places(by_rules))
     advice = advise(lineage.pairs, lineage.pairs, snapshots.read_texts)
     return Checked(lineage, uncited, snapshots.texts, advice)
@@ -108,8 +100,9 @@ def _method(report: Report, pages: Pages | None, options: Options, env: Env) -> 
     method = Method(
         recorded if stage else Method.extractor,
         (recorded,) if has_pages else Method.fetchers,
-        Setup(NLI),
     )
+    if options.judge is None:
+        method = with_default_judge(method, env)
     method = with_choices(method, spell_out(options, env), env)
     if pages is not None and recorded not in method.fetchers:
         method = replace(method, fetchers=(recorded, *method.fetchers))
@@ -154,7 +147,6 @@ def _lineage(
     extraction: Extraction,
     cited: Mapping[str, Cited],
     labels: Sequence[Label],
-    notes: Sequence[str],
 ) -> Lineage:
     tally = Tally(
         unresolved=len(extraction.unresolved),
@@ -168,7 +160,7 @@ def _lineage(
         UNDATED, name, method, method.judge.label, {report.task_id: tally}, labels, pages
     )
     supplied = Counter(str(cited[pair.url].supplied_by) for pair in extraction.pairs)
-    score = replace(score, caveats=[*notes, *caveats(score, method, supplied=supplied)])
+    score = replace(score, caveats=list(caveats(score, method, supplied=supplied)))
     task = TracedTask(
         **{
             name: getattr(report, name)

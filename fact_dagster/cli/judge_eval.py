@@ -16,7 +16,7 @@ def add_to(commands: Commands) -> None:
     parser = add_command(commands, "judge-eval", _judge_eval, about, "home", "json")
     parser.add_argument("file", metavar="FILE", type=Path)
     parser.add_argument(
-        "--judge", metavar="J", help="local (default), PROVIDER:MODEL, or an installed judge."
+        "--judge", metavar="J", help="nli (default), local, PROVIDER:MODEL, or an installed judge."
     )
     parser.add_argument("--strict", action="store_true", help="Partial support is not support.")
     limits = ("max_tokens", "max_cost", "concurrency")

@@ -52,6 +52,8 @@ def _demo(args: Namespace) -> int:
 
     home = Home.at(args.home)
     tell("The sample's systems, reports and pages are made up.")
+    tell("So as to download nothing, the demo uses the judge local, which only matches words.")
+    tell("Your own reports get the judge nli, which reads the page.")
     status = finish(home, measure_sample(home, TerminalObserver()), args.json)
     tell(f"Open it in Dagster with: fact ui --home {shlex.quote(args.home)}")
     return status

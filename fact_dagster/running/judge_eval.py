@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fact_dagster.choosing import check_keys, spell_out, with_choices
+from fact_dagster.choosing import check_keys, spell_out, with_choices, with_default_judge
 from fact_dagster.errors import InputError
 from fact_dagster.fetch.snapshots import Snapshots
 from fact_dagster.judge.batches import Question, judge_batches, new_batches
@@ -25,7 +25,10 @@ def evaluate_judge(
     if options.judge == RECORDED:
         raise InputError("A recorded judge cannot judge new lines; choose another")
     env, intake = checked_environment(), read_intake(options)
-    method = with_choices(Method(fetchers=()), spell_out(options, env), env, intake.prompts)
+    method = Method(fetchers=())
+    if options.judge is None:
+        method = with_default_judge(method, env)
+    method = with_choices(method, spell_out(options, env), env, intake.prompts)
     lines = read_labelled(file, observer.say)
     check_keys(options, [method], env)
     pages = Snapshots()

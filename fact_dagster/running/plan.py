@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from fact_dagster.choosing import settings_given, spell_out, with_choices
+from fact_dagster.choosing import settings_given, spell_out, with_choices, with_default_judge
 from fact_dagster.errors import InputError
 from fact_dagster.llm.templates import CONTRADICTED_FIELD, OLD_PROMPTS
 from fact_dagster.methods import RECORDED, Absent, Method, Role, Setup, model_of, open_part
@@ -71,14 +71,17 @@ def plan_methods(
             # Pages that were fetched, and the verdicts on them, stay.
             goes_on = options.append or carried.documents or _has_fetched(db, scope)
             method = replace(method, fetchers=(_RECORDED, *(method.fetchers if goes_on else ())))
+        has_no_judge = system not in remembered or remembered[system].judge.name == RECORDED
+        if has_no_judge and method.judge.name != RECORDED and options.judge is None:
+            method = with_default_judge(method, env, engines)
         method = with_choices(method, options, env, intake.prompts, engines)
-        if method.judge.label not in engines:
-            method = replace(method, judge=_as_paid_for(db, method.judge))
         is_as_recorded = method.keeps_recorded_pairs_and_pages and not options.pages
         if method.judge.name == RECORDED and not is_as_recorded:
             if options.judge:
                 raise InputError("Recorded verdicts apply only to the recorded pairs and pages")
-            method = replace(method, judge=Method.judge)
+            method = with_default_judge(method, env, engines)
+        if method.judge.label not in engines:
+            method = replace(method, judge=_as_paid_for(db, method.judge))
         _check(system, method, carried)
         method = with_succession(db, (window, system), method, options, everywhere)
         tasks = method.expected_tasks if intake.tasks is None else tuple(intake.tasks)

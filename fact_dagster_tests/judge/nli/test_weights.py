@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import fact_dagster
 from fact_dagster.judge.nli.checkpoints import CONTRADICTS_ENGLISH, READS_ENGLISH
 from fact_dagster_tests.harness import fact, query, start_fact, write_lines
 from fact_dagster_tests.small_world import DAM
@@ -82,18 +81,6 @@ def test_without_weights_a_run_is_pending_and_says_how_to_get_them():
     assert f"hf download {READS_ENGLISH.source}" in done.out + done.err
     [score] = fact("scores", "--json").json
     assert (score["pending"], score["c_acc"], score["incomplete"]) == (1, None, True)
-
-
-def test_a_check_falls_back_to_local_and_says_so_unless_nli_was_asked_for():
-    answer = f"{CLAIM[:-1]} [1]."
-    result = fact_dagster.check(answer, sources=[DAM], offline=True)
-    assert (result.judge, result.supported) == ("local", 1)
-    assert result.caveats[0].startswith("Judged by local instead of nli.")
-    assert "only matches words" in result.caveats[1]
-    assert "Judged by local instead of nli." in fact("check", stage_file(), "--offline").out
-
-    asked = fact_dagster.check(answer, sources=[DAM], judge="nli", offline=True)
-    assert (asked.judge, asked.pending) == ("nli", 1)
 
 
 @pytest.mark.parametrize(
