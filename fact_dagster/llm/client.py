@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from fact_dagster.hashing import digest, text_digest
@@ -184,9 +185,9 @@ class Model:
     def _pay_for(self, prompt: str, question: Question, cap: int) -> Completion:
         self._service.require_open()
         expected = self.meter.estimate(estimate_tokens(prompt), question.reply_tokens)
-        reply = self.meter.pay(
-            expected, lambda: self._service.complete(prompt, question.schema, cap)
-        )
+        on_timeout = partial(self.meter.count_unanswered, expected)
+        call = partial(self._service.complete, prompt, question.schema, cap, on_timeout)
+        reply = self.meter.pay(expected, cap, call)
         text = storable(redact(reply.text, self._key))
         version = reply.version and one_line(redact(reply.version, self._key), 200)
         return replace(reply, text=text, version=version)

@@ -1,5 +1,6 @@
 """What one model's calls cost, and keeping them within a run's budget."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ from fact_dagster.llm.tokens import estimate_tokens
 from fact_dagster.model import Estimate
 from fact_dagster.net.limits import Budget
 
+_PROMPT_MARGIN = 2  # a page of links and figures has more tokens than we estimate
+
 
 class Meter:
     """Safe to use from many threads."""
@@ -19,6 +22,8 @@ class Meter:
         self._own_server = settings.own_base_url
         self._prices, self._budget = prices, budget
         self._unpriced_substitute: str | None = None  # it answered in place of the model
+        self._dearest: tuple[int, float] | None = None  # the most tokens and dollars of a call
+        self._first_call = threading.Lock()
 
     @property
     def missing_price(self) -> str | None:
@@ -33,17 +38,34 @@ class Meter:
         cost = self._cost(self._name, Usage(input_tokens, output_tokens))
         return Estimate(1, input_tokens, output_tokens, cost)
 
-    def pay(self, expected: Estimate, call: Callable[[], Completion]) -> Completion:
+    def pay(self, expected: Estimate, reply_cap: int, call: Callable[[], Completion]) -> Completion:
         """The call's reply with its cost, and with estimates for any counts that it lacks.
 
         Raises Rejected, before the call, if the budget has no room for it.
         """
+        if self._caps():
+            # A server may ignore the cap on a reply, so calls go singly until one has a cost.
+            with self._first_call:
+                if self._dearest is None:
+                    return self._pay(expected, reply_cap, call)
+        return self._pay(expected, reply_cap, call)
+
+    def count_unanswered(self, expected: Estimate) -> None:
+        """A request that timed out may be billed, so its estimate counts against the caps."""
+        tokens = expected.input_tokens + expected.output_tokens
+        self._budget.settle(0, tokens, cost=expected.cost_usd or 0.0)
+
+    def _pay(
+        self, expected: Estimate, reply_cap: int, call: Callable[[], Completion]
+    ) -> Completion:
         if self._budget.max_cost is not None and (missing := self.missing_price):
             raise Rejected(f"--max-cost cannot be kept. {missing}")
-        reserved = expected.input_tokens + expected.output_tokens
-        reserved_cost = expected.cost_usd or 0.0
-        if not self._budget.reserve(reserved, reserved_cost):
+        worst = self.estimate(_PROMPT_MARGIN * expected.input_tokens, reply_cap)
+        at_most = self._or_dearest(worst.input_tokens + reply_cap, worst.cost_usd or 0.0)
+        tokens = expected.input_tokens + expected.output_tokens
+        if not self._budget.reserve(tokens, expected.cost_usd or 0.0, at_most):
             raise Rejected(f"{self._budget.refusal}; run again to go on, or raise {self._caps()}")
+        reserved, reserved_cost = at_most
         spent, charged = 0, 0.0
         try:
             reply = call()
@@ -56,11 +78,16 @@ class Meter:
             cost = self._cost_of(reply, usage)
             spent = usage.input_tokens + usage.output_tokens
             charged = (self._cost(self._name, usage) or 0.0) if cost is None else cost
+            self._dearest = self._or_dearest(spent, charged)
         finally:
             self._budget.settle(reserved, spent, reserved_cost, charged)
         return replace(
             reply, input_tokens=usage.input_tokens, output_tokens=usage.output_tokens, cost_usd=cost
         )
+
+    def _or_dearest(self, tokens: int, cost: float) -> tuple[int, float]:
+        most_tokens, most_cost = self._dearest or (0, 0.0)
+        return max(tokens, most_tokens), max(cost, most_cost)
 
     def _cost_of(self, reply: Completion, usage: Usage) -> float | None:
         if reply.cost_usd is not None:

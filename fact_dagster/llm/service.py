@@ -64,11 +64,13 @@ class Service:
         if self._fatal:
             raise ServiceError(self._fatal)
 
-    def complete(self, prompt: str, schema: Json, cap: int) -> Completion:
+    def complete(
+        self, prompt: str, schema: Json, cap: int, on_timeout: Callable[[], None]
+    ) -> Completion:
         """Raises Rejected when this call gets no reply, and ServiceError when none will."""
         while True:
             try:
-                return self._server.call(lambda: self._send(prompt, schema, cap))
+                return self._server.call(lambda: self._send(prompt, schema, cap, on_timeout))
             except Unsupported as refusal:
                 self._leave_out(refusal.option)
             except Resting as cause:
@@ -82,7 +84,9 @@ class Service:
         without_key = redact(message, self._settings.key)[:1000]
         return one_line(_MASKED_KEY.sub("[key]", without_key), 400)
 
-    def _send(self, prompt: str, schema: Json, cap: int) -> Completion:
+    def _send(
+        self, prompt: str, schema: Json, cap: int, on_timeout: Callable[[], None]
+    ) -> Completion:
         if self._fatal:
             raise ServiceError(self._fatal)
         request = self.dialect.request(prompt, schema, cap, self._without)
@@ -92,6 +96,7 @@ class Service:
             if error.fault == "tls":
                 raise self._stop(error.reason) from None
             if error.fault == "timeout":
+                on_timeout()
                 raise Setback(f"{error.reason}; see {MODEL_TIMEOUT.name}", _TRIES_IF_SLOW) from None
             raise (Transient if error.transient else Rejected)(error.reason) from None
         except Fatal as error:

@@ -107,8 +107,14 @@ class Budget:
     def exhausted(self) -> bool:
         return self.refusal is not None
 
-    def reserve(self, tokens: int, cost: float = 0.0) -> bool:
-        """Set a call's estimate aside, if there is room. `settle` must follow."""
+    def reserve(
+        self, tokens: int, cost: float = 0.0, at_most: tuple[int, float] | None = None
+    ) -> bool:
+        """If a call's estimate has room, set aside the most that it can use. `settle` must follow.
+
+        So only the last call to start can pass a cap.
+        """
+        most_tokens, most_cost = at_most or (tokens, cost)
         with self._changed:
             while True:
                 total, total_cost = self.spent + tokens, self._cost + _exact(cost)
@@ -119,8 +125,8 @@ class Budget:
                     break
                 # The calls in flight may yet cost less than was set aside for them.
                 self._changed.wait()
-            self._reserved += tokens
-            self._reserved_cost += _exact(cost)
+            self._reserved += most_tokens
+            self._reserved_cost += _exact(most_cost)
             return True
 
     def settle(

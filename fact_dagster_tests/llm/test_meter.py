@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -92,7 +93,7 @@ def test_a_rerouted_call_costs_what_the_model_that_answered_does():
     expected, reply = meter.estimate(10, 10), Completion("", None, 1_000_000, 1_000_000)
 
     def cost(version):
-        return meter.pay(expected, lambda: replace(reply, version=version)).cost_usd
+        return meter.pay(expected, 10, lambda: replace(reply, version=version)).cost_usd
 
     assert cost("gemini-2.5-flash-lite-001") == 0.5
     assert cost("gemini-3.5-flash-lite") == 2.8
@@ -100,3 +101,55 @@ def test_a_rerouted_call_costs_what_the_model_that_answered_does():
     assert budget.cost == 3.8
     with pytest.raises(Rejected, match="The price of gemini:gemini-9 is unknown"):
         cost("gemini-9")
+
+
+def thinking(tokens):
+    """A server whose calls write `tokens(body)` tokens, which no estimate foresees."""
+
+    class Thinks(ChatStandIn):
+        def completion(self, request, body, text, finish):
+            usage = {"prompt_tokens": 500, "completion_tokens": tokens(body)}
+            return super().completion(request, body, text, finish) | {"usage": usage}
+
+    return Thinks(delay=lambda purpose: 0.05)
+
+
+@pytest.mark.parametrize(
+    ("cheap_calls", "tokens"),
+    [
+        (0, lambda body: 25_000),  # more than it was allowed
+        (1, lambda body: 20 if "Bulletin 0." in str(body) else body["max_tokens"]),
+    ],
+)
+@pytest.mark.parametrize("cap", [{"max_cost": 0.3}, {"max_tokens": 30_000}])
+def test_calls_far_above_their_estimates_pass_a_cap_by_one_at_most(ask, cheap_calls, tokens, cap):
+    budget = Budget(**cap)
+    with thinking(tokens) as server, ThreadPoolExecutor(16) as pool:
+        model = priced_model(server, budget)
+        for number in range(cheap_calls):
+            ask(model, number)
+        list(pool.map(lambda number: ask(model, number), range(1, 40)))
+    *_, last = calls = server.log.calls
+    assert budget.exhausted
+    if "max_cost" in cap:
+        assert sum(call.cost_usd for call in calls) - last.cost_usd <= 0.3
+    else:
+        assert sum(call.input_tokens + call.output_tokens for call in calls[:-1]) <= 30_000
+
+
+def test_a_cap_with_room_lets_calls_run_together(ask):
+    together = threading.Barrier(8, timeout=60)
+    with ChatStandIn() as server, ThreadPoolExecutor(8) as pool:
+        model = priced_model(server, Budget(max_cost=5))
+        ask(model)
+        server.delay = lambda purpose: 0 * together.wait()
+        assert all(pool.map(lambda number: ask(model, number).verdict, range(1, 9)))
+
+
+def test_a_call_that_times_out_counts_against_the_cap(ask):
+    budget = Budget(max_tokens=1500)
+    with ChatStandIn(delay=lambda purpose: 0.5) as server:
+        model = server.open_model(budget=budget, env={"FACT_MODEL_TIMEOUT": "0.1"})
+        reasons = [ask(model, number).reason for number in range(4)]
+    assert "timed out" in reasons[0]
+    assert "is used up" in reasons[-1]
