@@ -17,7 +17,7 @@ ON_ONE_ITEM = ["reports", "extract", "fetch", "judge", "score"]
 LAYERS = [
     ["model", "errors", "hashing", "wilson"],
     ["text", "options", "reference", "isolation"],
-    ["urls", "files"],
+    ["urls", "markers", "files"],
     ["settings"],
     ["net"],
     ["work"],

@@ -10,13 +10,13 @@ from fact_dagster.checking.advice import Advice, advise
 from fact_dagster.choosing import check_keys, spell_out, with_choices, with_default_judge
 from fact_dagster.errors import InputError
 from fact_dagster.extract.document import Document, read_document
-from fact_dagster.extract.labels import normal_label
 from fact_dagster.extract.rules import extract_from
 from fact_dagster.extract.uncited import cited_places, uncited_sentences
 from fact_dagster.fetch.chain import Chain, Cited
 from fact_dagster.fetch.snapshots import Snapshots
 from fact_dagster.judge.batches import Question, judge_batches, label_without_page, new_batches
 from fact_dagster.judge.recorded import recorded_labels
+from fact_dagster.markers import normal_label
 from fact_dagster.methods import (
     RECORDED,
     Judge,

@@ -13,10 +13,10 @@ from fact_dagster.extract.addresses import (
     without_closing_punctuation,
 )
 from fact_dagster.extract.inline import Inline, read_inline
-from fact_dagster.extract.labels import labels_in, normal_label
 from fact_dagster.extract.lines import Line
 from fact_dagster.extract.supplied import document_in
 from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words, is_wide
+from fact_dagster.markers import labels_in, normal_label
 from fact_dagster.model import Span
 
 _DEFINITION = re.compile(r"\[(\^[^\[\]\s]+|[^\[\]]{1,100}(?=\]:\s*<?(?:\w+:\S|www\.|[#/])))\]:\s*")

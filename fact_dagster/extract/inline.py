@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fact_dagster.extract.addresses import ADDRESS, url_of, without_closing_punctuation
-from fact_dagster.extract.labels import labels_in, normal_label
 from fact_dagster.extract.supplied import document_target
 from fact_dagster.extract.words import is_wide
+from fact_dagster.markers import labels_in, normal_label
 from fact_dagster.model import Span
 
 # A link's text may be part of the sentence. A token is a reference that only its maker can follow.
@@ -71,7 +71,8 @@ _INTERVAL_LEAD = re.compile(
     r"(?:∈|=|\binterval|\bover|\bbetween|\brange of|\bshape|区间为?|范围[为是])\s?\Z"
 )
 _INDEXED = re.compile(
-    r"(?:(?<![\w.])(?<!\d )(?:[xyijkn]|arr|dp|argv|nums)|\w\[[a-z0]\])(?:\[\d+\])?\Z"
+    r"(?:(?<![\w.])(?<!\d )(?:[xyijkn]|arr|dp|argv|nums)|\.i?loc|\.shape|\(\)"
+    r"|\w\[[a-z0]\])(?:\[\d+\])?\Z"
 )
 _USED_AS_INDEX = re.compile(r"(?:\[\d+\])*(?:\[[0ijk]\](?!\()| ?[-+*!=]?= ?[\w\[-])")
 _POWER_BASE = re.compile(

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from fact_dagster.extract.glued_markers import GluedNumbers
 from fact_dagster.extract.inline import Inline, Mark, is_power
-from fact_dagster.extract.labels import labels_in, normal_label
 from fact_dagster.extract.sources import Sources
 from fact_dagster.extract.words import SOURCE_LABEL, is_wide
+from fact_dagster.markers import bracketed_markers, labels_in, markers_are_glued, normal_label
 from fact_dagster.text.sentences import ends_in_abbreviation, is_ordinal
 
 _NUMBERS = r"[1-9]\d{0,2}(?:,\s?[1-9]\d?(?!\d)|, [1-9]\d\d)*"
@@ -29,6 +29,9 @@ _BEFORE_CODE = re.compile(
 _HIGH_NUMBERS = re.compile(r"[\[【](?=[\d, –^-]{0,40}\d{4})([\d, –^-]{4,60})[\]】](?!\()")
 # Rules out most texts, whose only numbers are years and bracketed markers.
 _LOOSE_NUMBER = re.compile(r"[\d¹²³⁴-⁹①-⑽❶-❿](?<![\[\d].)(?!\d{3}(?!\d))")
+_ZERO = re.compile(r"[\[【［] ?0")
+_FIRST_ITEM = re.compile(r"\b([A-Za-z_]\w*+)\[0\]", re.ASCII)
+_NAME_AT_END = re.compile(r"\w+\Z", re.ASCII)
 _LONG_LIST = 900  # past such a label, a number of four digits in brackets is a marker too
 _IN_PARENTHESES = re.compile(r"[(（{<]\d{1,3}(?:\s?[,，、–-]\s?\d{1,3})*[)）}>]|[①-⑽❶-❿]")
 _NAMED_IN_PARENTHESES = re.compile(
@@ -95,6 +98,7 @@ def add_plain_markers(
     the report's unmistakable markers do.
     """
     _add_markers_in_code(inlines, sources)
+    _read_zeros(inlines, sources)
     sure = [mark for inline in inlines for mark in inline.marks]
     to_beat = len({label for mark in sure for label in mark.labels})
     linked = len({mark.url for mark in sure if mark.url})
@@ -128,7 +132,7 @@ def add_plain_markers(
         finders.append(_named_in_parentheses)
     if any(len(label) > 2 and label.isdigit() for label in sources.by_label):
         finders.append(_high_numbers)
-    if any(not label.isdigit() or label == "0" for label in sources.by_label):
+    if any(not label.isdigit() for label in sources.by_label):
         finders.append(_keys)
     if sources.supplied.by_label:
         finders.append(_documents)
@@ -168,6 +172,38 @@ def _in_code(inline: Inline) -> Iterator[Mark]:
         is_object = before.rstrip()[-1:].isalpha() and _TAKES_A_NUMBER.search(before)
         if labels and "0" not in labels and not (is_object or _BEFORE_CODE.search(before)):
             yield Mark("marker", start, end, written, labels=labels)
+
+
+def _read_zeros(inlines: Sequence[Inline], sources: Sources) -> None:
+    """A [0] that cites is a marker. One that does not shows that `rows[1]` is code too."""
+    with_zero = [inline for inline in inlines if _ZERO.search(inline.text)]
+    if not with_zero:
+        return
+    are_glued = markers_are_glued("\n".join(inline.text for inline in inlines))
+    indexed = set()
+    for inline in with_zero:
+        zeros = list(_zeros(inline, sources, are_glued))
+        _add(inline, iter(zeros))
+        starts = {mark.start for mark in zeros}
+        indexed |= {m[1] for m in _FIRST_ITEM.finditer(inline.text) if m.end(1) not in starts}
+    for inline in inlines if indexed and not are_glued else ():
+        inline.marks = [m for m in inline.marks if _name_before(m, inline.text) not in indexed]
+
+
+def _zeros(inline: Inline, sources: Sources, are_glued: bool) -> Iterator[Mark]:
+    """With the others in their row. Where no source is number 0, only a lone [0] is taken."""
+    in_code = {at for span in inline.code for at in range(*span)}
+    for row in bracketed_markers(inline.text, are_glued) if sources.by_label else ():
+        found = row.values()
+        if ("0",) in found or ("0" in sources.by_label and any("0" in each for each in found)):
+            for (start, end), labels in row.items():
+                if labels and start not in in_code:
+                    yield Mark("marker", start, end, inline.text[start:end], labels=labels)
+
+
+def _name_before(mark: Mark, text: str) -> str | None:
+    found = _NAME_AT_END.search(text[max(0, mark.start - 40) : mark.start])
+    return found[0] if found and mark.labels else None
 
 
 def _glued(inlines: Sequence[Inline], sources: Sources) -> _Finder:
@@ -309,7 +345,7 @@ def _keys(text: str, sources: Sources) -> Iterator[Mark]:
     for found in _KEYS.finditer(text):
         labels = tuple(map(normal_label, re.split("[,;，；]", found[1] or "")))
         mark = Mark("marker", *found.span(), found[0], labels=labels)
-        if _is_listed(mark, sources) and (labels == ("0",) or not all(map(str.isdigit, labels))):
+        if _is_listed(mark, sources) and not all(map(str.isdigit, labels)):
             yield mark
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fact_dagster.extract.inline import Inline, Mark
-from fact_dagster.extract.labels import labels_in
 from fact_dagster.extract.non_claims import LABEL_COLON, points_to_evidence
 from fact_dagster.extract.words import SOURCE_LABEL, count_words, is_wide
+from fact_dagster.markers import labels_in
 from fact_dagster.model import Span
 from fact_dagster.urls import host_of
 

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from fact_dagster.extract.addresses import is_web
 from fact_dagster.extract.entries import Entry
-from fact_dagster.extract.labels import normal_label
 from fact_dagster.extract.lines import Line
 from fact_dagster.extract.numbering import (
     cited_labels,
@@ -19,6 +18,7 @@ from fact_dagster.extract.numbering import (
 )
 from fact_dagster.extract.supplied import Supplied
 from fact_dagster.extract.words import SOURCE_HEADING, SOURCE_LABEL, count_words
+from fact_dagster.markers import normal_label
 
 _HEADING_NUMBER = re.compile(r"^\W*(?:(?:[\d.]+|[IVX]+\.|[一二三四五六七八九十]+、|附录\w?)\W*)?")
 _HEADING_REMARK = re.compile(r"[(（][^()（）]*[)）]|^appendix \w?\W*|\W+$", re.IGNORECASE)

@@ -14,7 +14,7 @@ from fact_dagster.reports.list_cells import with_lists_read
 from fact_dagster.reports.replies import REPLY_FIELDS, Answer, NoAnswer, answer_in, is_reply
 from fact_dagster.reports.replies.own_sources import LIST_FIELDS
 from fact_dagster.reports.stages import exported_sources, recorded_in, stage_of, with_exported_judge
-from fact_dagster.reports.whole_file import counts_from_zero, with_one_text_field
+from fact_dagster.reports.whole_file import with_one_text_field
 from fact_dagster.text.language import detect_language
 from fact_dagster.text.safe import storable
 
@@ -41,9 +41,6 @@ def reports_in(records: Sequence[Record], path: Path, notes: list[str]) -> tuple
     ids = fields.assign_ids(written, [record.line for record in records], path)
     stage, records = stage_of(records, path), with_exported_judge(records, path)
     answers = [_answer(record, path) for record in records]
-    if counts_from_zero(records, [answer.text for answer in answers]):
-        answers = [_answer(record, path, first_number=0) for record in records]
-        notes.append(f"{path}: the reports cite [0], so each record's sources are counted from 0.")
     reports = (_report(*each, stage, path) for each in zip(records, answers, ids, strict=True))
     return tuple(reports)
 
@@ -59,12 +56,12 @@ def _task_id(record: Record, path: Path) -> str | None:
     return fields.task_id_of(record, path)
 
 
-def _answer(record: Record, path: Path, first_number: int = 1) -> Answer:
+def _answer(record: Record, path: Path) -> Answer:
     if record.fields.get("role") in ("user", "system") and "content" in record.fields:
         cause = 'a message of a chat is not a report; save the chat as {"messages": [...]}'
         raise InputError.at(path, record.line, cause)
     try:
-        return answer_in(record.fields, first_number)
+        return answer_in(record.fields)
     except NoAnswer as reason:
         if reason.args:
             raise InputError.at(path, record.line, str(reason)) from None

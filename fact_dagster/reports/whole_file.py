@@ -8,7 +8,6 @@ from dataclasses import replace
 from fact_dagster.files import Record
 from fact_dagster.reports.fields import TEXT
 from fact_dagster.reports.replies import NoAnswer, answer_in, is_reply
-from fact_dagster.reports.replies.own_sources import cited_numbers, listed_sources
 from fact_dagster.reports.replies.values import fields_of, folded
 
 _NAMES = [folded(name) for name in (*TEXT, "messages")]
@@ -22,7 +21,7 @@ def with_one_text_field(records: Sequence[Record]) -> tuple[Sequence[Record], li
 
     Also gives a note that names it.
     """
-    own = [r for r in records if not is_reply(r.fields) and "article" not in r.fields]
+    own = [record for record in records if _may_have_rivals(record)]
     filled = {name for r in own for name, value in r.fields.items() if value not in (None, "")}
     groups = ([name for name in r.fields if name in filled and folded(name) in _NAMES] for r in own)
     rivals = list(dict.fromkeys(name for group in groups if len(group) > 1 for name in group))
@@ -34,13 +33,17 @@ def with_one_text_field(records: Sequence[Record]) -> tuple[Sequence[Record], li
 
     def rank(name: str) -> tuple[bool, bool, bool, int]:
         is_vague = folded(name) in _OF_ANYTHING
-        lacks_citations = not citing[name] or (is_vague and has_plain_name)
+        # One expected answer with a link in it must not turn all of them into the reports.
+        fewest = 2 if name in _GOLD and len(own) > 2 else 1
+        lacks_citations = citing[name] < fewest or (is_vague and has_plain_name)
         return lacks_citations, is_vague, name in _GOLD, _NAMES.index(folded(name))
 
     chosen = min(rivals, key=rank)
     others = [name for name in rivals if name != chosen]
     kept = [
         replace(record, fields={k: v for k, v in record.fields.items() if k not in others})
+        if _may_have_rivals(record)
+        else record
         for record in records
     ]
     why = "which has citations" if citing[chosen] else "though no field has citations"
@@ -48,6 +51,10 @@ def with_one_text_field(records: Sequence[Record]) -> tuple[Sequence[Record], li
         f"the reports are read from {chosen!r}, {why}, and not from {', '.join(map(repr, others))}"
     )
     return kept, [f"{note}. To choose another field, name it 'article'."]
+
+
+def _may_have_rivals(record: Record) -> bool:
+    return not is_reply(record.fields) and "article" not in record.fields
 
 
 def _cites(value: object) -> bool:
@@ -58,15 +65,3 @@ def _cites(value: object) -> bool:
         answer = answer_in({"messages" if is_chat else "response": value})
         return bool(answer.annotations or _CITATION.search(answer.text))
     return False
-
-
-def counts_from_zero(records: Sequence[Record], texts: Sequence[str]) -> bool:
-    """Whether some report cites [0], and none a number that only a count from 1 would reach."""
-    cites_zero = False
-    for record, text in zip(records, texts, strict=True) if any("[0" in t for t in texts) else ():
-        if sources := listed_sources(fields_of(record.fields)):
-            numbers = cited_numbers(text)
-            if len(sources) in numbers:
-                return False
-            cites_zero |= 0 in numbers and not any(source.id == "0" for source in sources)
-    return cites_zero

@@ -205,7 +205,7 @@ def _summary(home: Home, window: str, rows: list[Row]) -> dict[str, int]:
 PAIRS: Step = Step(
     tables=(EXTRACTED_PAIRS, EXTRACTIONS, UNRESOLVED_MARKERS),
     before=REPORTS,
-    code_version=2,
+    code_version=3,
     # Only `rules` can be measured again for nothing, so the others' baselines must stay comparable.
     kept_version=lambda method: None if method.extractor.name == RULES else 1,
     settings=lambda method: method.extractor.label,

@@ -57,9 +57,9 @@ class Draft:
         if self.parts and not self.parts[-1].endswith("\n\n"):
             self.add("\n\n")
 
-    def finish(self, first_number: int = 1) -> Answer:
+    def finish(self) -> Answer:
         text = "".join(self.parts)
-        own = self._own_sources(text, first_number)
+        own = self._own_sources(text)
         cuts = {Span(found.start(), found.end() - 1) for found in re.finditer("\r\n", text)}
         if self.sources:
             cuts |= {Span(*found.span()) for found in _WEB_PREFIX.finditer(text)}
@@ -83,14 +83,14 @@ class Draft:
         text = answer.text + self._source_list(answer.text)
         return replace(answer, text=text, source_keys=own.keys, source_texts=own.texts)
 
-    def _own_sources(self, text: str, first_number: int) -> OwnSources:
+    def _own_sources(self, text: str) -> OwnSources:
         own = OwnSources()
         if self.placed:
             named = [s if s.name else s._replace(id="document") for _, s in self.placed]
             for (span, _), key in zip(self.placed, own.add_all(named), strict=True):
                 self.claims.append(Annotation(span, key))
         elif self.listed:
-            numbers = numbers_of(self.listed, text, first_number)
+            numbers = numbers_of(self.listed, text)
             own.add_list(self.listed, numbers)
             # Both must count alike, so this list takes the place of another one of URLs.
             urls = {n: key for n in numbers if url_in({"url": (key := own.keys.get(str(n), ""))})}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fact_dagster.files.cells import unix_lines
+from fact_dagster.markers import bracketed_markers, markers_are_glued
 from fact_dagster.reports.replies.values import Fields, fields_of, objects_in, text_of
 from fact_dagster.text.safe import one_line, storable
 
@@ -33,8 +34,10 @@ _PATH = re.compile(r"[A-Za-z][\w+.-]*://\S+|[^\n\[\]]{0,250}\S\.[A-Za-z][A-Za-z0
 _SENTENCE = re.compile(r"(?:\s\S++){2}(?<=[.!?])\Z|[。！？]|(?:\s++\S++){9}|[^\x00-\x7f]{20}")
 _REFERENCE = re.compile(r"\(\d{4}[a-z]?\)\.|\bet al\.|\bpp?\. ?\d|https?://\S+\Z")
 _LONGEST_REFERENCE = 300
-_MARKER = re.compile(r"\[\d{1,4}(?:, ?\d{1,4})*\]")
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_NOT_PROSE = re.compile(
+    r"(```|~~~).*?(?:\1|\Z)|`[^`\n]*`|<(code|pre|think)\b.*?(?:</\2>|\Z)", re.DOTALL
+)
+_NUMBER = re.compile(r"[0-9]{1,3}")
 _NUMBERED_ID = re.compile(r"((?:doc(?:ument)?|source|src|ref|s)[ _-]?)?(\d{1,3})", re.IGNORECASE)
 
 
@@ -196,20 +199,31 @@ class OwnSources:
         self.keys = {label: key for label, key in (self.keys | labels | by_number).items() if key}
 
 
-def numbers_of(sources: Sequence[Source], text: str, first: int = 1) -> list[int]:
+def numbers_of(sources: Sequence[Source], text: str) -> list[int]:
     """The `n` of `[n]` for each source: its id if all ids are small numbers, else its place."""
     ids = [found for source in sources if (found := _NUMBERED_ID.fullmatch(source.id))]
     numbers: list[int] = [int(found[2]) for found in ids]
     # Beside ids such as doc_0, a bare [1] still counts places.
     is_cited = all(not found[1] or f"[{found[1]}".lower() in text.lower() for found in ids)
-    places, cited = range(first, first + len(sources)), cited_numbers(text)
+    first, cited = first_number(text, len(sources)), _cited_numbers(text)
+    places = range(first, first + len(sources))
     # A database's ids, such as 12 and 57, are not what [1] and [2] mean.
-    counts_places = cited and cited.isdisjoint(numbers) and cited <= set(places)
+    are_bare = not any(found[1] for found in ids)
+    counts_places = are_bare and cited and cited.isdisjoint(numbers) and cited <= set(places)
     if is_cited and len(set(numbers)) == len(sources) and not counts_places:
         return numbers
     return list(places)
 
 
-def cited_numbers(text: str) -> set[int]:
-    markers = _MARKER.findall(_CODE.sub("", text))
-    return {int(number) for marker in markers for number in marker[1:-1].split(",")}
+def first_number(text: str, count: int) -> int:
+    """0 if the report cites it. Beside a number that only a count from 1 reaches, it is a slip."""
+    cited = _cited_numbers(text)
+    return 0 if 0 in cited and count not in cited else 1
+
+
+def _cited_numbers(text: str) -> set[int]:
+    prose = _NOT_PROSE.sub("`", text)
+    rows = bracketed_markers(prose, markers_are_glued(prose))
+    return {
+        int(n) for row in rows for labels in row.values() for n in labels if _NUMBER.fullmatch(n)
+    }

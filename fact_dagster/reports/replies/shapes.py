@@ -10,7 +10,7 @@ from fact_dagster.reports.fields import TEXT
 from fact_dagster.reports.replies.answer import Answer, Draft
 from fact_dagster.reports.replies.finished import why_unfinished
 from fact_dagster.reports.replies.offsets import Offsets, Unit
-from fact_dagster.reports.replies.own_sources import Source, listed_sources, source_in
+from fact_dagster.reports.replies.own_sources import Source, first_number, listed_sources, source_in
 from fact_dagster.reports.replies.placed_citations import placed_citations
 from fact_dagster.reports.replies.values import (
     Fields,
@@ -35,8 +35,7 @@ class NoAnswer(Exception):
     """The record has no text to read. The message, if there is one, says why."""
 
 
-def answer_in(fields: Fields, first_number: int = 1) -> Answer:
-    """`first_number` is the marker of the first of the record's own sources."""
+def answer_in(fields: Fields) -> Answer:
     draft = Draft()
     try:
         _read(fields, draft, "code points")
@@ -45,7 +44,7 @@ def answer_in(fields: Fields, first_number: int = 1) -> Answer:
     for _, source in draft.placed:
         if not (source.text or url_in({"url": source.address})):
             raise NoAnswer(f"the reply cites the document {source.name[:60]!r}, but lacks its text")
-    return draft.finish(first_number)
+    return draft.finish()
 
 
 def _read(value: object, draft: Draft, unit: Unit) -> None:
@@ -69,7 +68,7 @@ def _read(value: object, draft: Draft, unit: Unit) -> None:
         _read(held, draft, unit)
     elif not (fields.get("refusal") or "promptfeedback" in fields):
         raise NoAnswer
-    draft.sources.update(_numbered_sources(fields))
+    draft.sources.update(_numbered_sources(fields, "".join(draft.parts)))
     draft.listed = draft.listed or listed_sources(fields)
     if fields.get("citations"):
         for span, source in placed_citations("".join(draft.parts[first_part:]), fields):
@@ -117,7 +116,7 @@ def _read_blocks(blocks: list[Any], draft: Draft, unit: Unit) -> None:
         if url := url_in(result):
             fetched[str(fields_of(result.get("content")).get("title"))] = url
         if block.get("type") == "search_results":
-            draft.sources.update(_numbered_sources({"searchresults": block.get("results")}))
+            draft.sources.update(_numbered_sources({"searchresults": block.get("results")}, ""))
         elif block.get("type") == "fetch_url_results":
             # These pages have no id. They go on with the numbers of those before them.
             for page in objects_in(block.get("contents")):
@@ -172,12 +171,15 @@ def _annotations(fields: Fields) -> list[Fields]:
     return [fields_of(a.get("urlcitation")) or a for a in objects_in(fields.get("annotations"))]
 
 
-def _numbered_sources(fields: Fields) -> dict[int, str]:
+def _numbered_sources(fields: Fields, text: str) -> dict[int, str]:
     """What `[n]` means: the entry with that id, or else the nth, in the first list of URLs."""
     placeless = [a for a in _annotations(fields) if not number_of(a.get("endindex"))]
     for entries in (*(fields.get(name) for name in _SOURCE_LISTS), placeless):
+        if not (entries and isinstance(entries, list)):
+            continue
         sources = {}
-        for position, written in enumerate(entries if isinstance(entries, list) else (), 1):
+        first = 1 if is_reply(fields) else first_number(text, len(entries))  # as vendors count
+        for position, written in enumerate(entries, first):
             entry = {"url": written} if isinstance(written, str) else fields_of(written)
             # A stage file's pairs and a block's quotations are not numbered by their order.
             if (url := url_in(entry)) and not entry.keys() & {"fact", "citedtext"}:
