@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fact_dagster.errors import InputError
 from fact_dagster.options import Options
-from fact_dagster.text.safe import for_json
+from fact_dagster.text.url_secrets import masked_values
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -155,7 +155,7 @@ def explain(
     with found.reading() as db:
         score = current_score(db, system, window, judge)
         explained = Explanation(found, db, score, selection, Observer())
-    return dict(json.loads(json.dumps(explained.to_dict(), default=for_json)))
+    return dict(json.loads(json.dumps(masked_values(explained.to_dict()), default=str)))
 
 
 def extract_pairs(file: StrPath) -> list[dict[str, Any]]:

@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
+
+from fact_dagster.text.url_secrets import secrets_in, without_echo
 
 if TYPE_CHECKING:
     import httpx
@@ -47,6 +49,28 @@ def host_of(url: str) -> str:
         return (urlsplit(url.strip()).hostname or "").lower()
     except ValueError:
         return ""
+
+
+def without_secrets_of(cited: str, target: str) -> str:
+    """Where a redirect may go: another host gets no parameter that repeats a secret of `cited`."""
+    secrets = [_unescaped(secret) for secret in secrets_in(cited)]
+    if not secrets or _server_of(cited) == _server_of(target):
+        return target
+    page, _, query = target.partition("#")[0].partition("?")
+    kept = [p for p in query.split("&") if p and not any(s in _unescaped(p) for s in secrets)]
+    if any(secret in _unescaped(page) for secret in secrets):
+        page = without_echo(cited, page)
+    return page + "?" * bool(kept) + "&".join(kept)
+
+
+def _unescaped(text: str) -> str:
+    """An address inside another is escaped once more. A server may write + as a space."""
+    return unquote(unquote(unquote(text))).replace(" ", "+")
+
+
+def _server_of(url: str) -> tuple[str, int | None] | None:
+    target = parse_url(url)
+    return (host_name(target).removeprefix("www."), target.port) if target else None
 
 
 def _without_extras(url: str) -> str:

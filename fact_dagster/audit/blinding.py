@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from fact_dagster.extract.document import Block
+from fact_dagster.text.url_secrets import any_spelling, masked
 from fact_dagster.urls import TRACKING_NAMES, canonical_url
 
 _SOURCE_LINE = re.compile(r"(?<=^URL Source: )\S+", re.MULTILINE)
@@ -11,31 +12,24 @@ _CHARS_EACH_SIDE = 1000
 # Gemini cites through this redirect, and so does no other system.
 _REDIRECT = re.compile(r"https?://vertexaisearch\.cloud\.google\.com/[\w/=%-]*", re.IGNORECASE)
 _ASSISTANTS = "chatgpt|openai|perplexity|gemini|grok|claude|anthropic|copilot|deepseek|kimi|doubao"
-
-
-def _mark(character: str) -> str:
-    """As it stands, or escaped any number of times, as in the address inside a share link."""
-    return rf"(?:\\?{re.escape(character)}|%(?:25)*{ord(character):X}|\\u00{ord(character):X})"
-
-
-_AND, _IS = f"{_mark('&')}(?:amp(?:;|%3B))*", _mark("=")
-_VALUE = rf"(?:(?!{_AND}|{_mark('#')})(?:[\w%+~-]|\\_|\.(?=\w)))*"
+_AND, _IS = f"{any_spelling('&')}(?:amp(?:;|%3B))*", any_spelling("=")
+_VALUE = rf"(?:(?!{_AND}|{any_spelling('#')})(?:[\w%+~-]|\\_|\.(?=\w)))*"
 _TAG = (
     rf"(?:(?:{TRACKING_NAMES}|utm(?:\\_|%5F)\w*){_IS}"
     rf"|(?:ref|referr?er|source|src|via|from){_IS}(?=(?:www\.)?(?:{_ASSISTANTS}))){_VALUE}"
 )
 _TAGS = re.compile(
-    rf"({_mark('?')})(?>{_TAG}{_AND})++(?!{_TAG})"  # other parameters follow
-    rf"|(?:{_mark('?')}|{_AND}){_TAG}"
+    rf"({any_spelling('?')})(?>{_TAG}{_AND})++(?!{_TAG})"  # other parameters follow
+    rf"|(?:{any_spelling('?')}|{_AND}){_TAG}"
     r"|#?:~:text=[^\s)\]>\"]*",  # a link to quoted words, as Gemini and ChatGPT write them
     re.IGNORECASE | re.ASCII,
 )
 
 
 def blinded(text: str) -> str:
-    """Without the tags that name a system. A page repeats the cited address in its own links."""
+    """Without secrets, and the tags that name a system. A page's links repeat the cited address."""
     text = _SOURCE_LINE.sub(lambda address: canonical_url(address[0]), text, count=1)
-    return _TAGS.sub(r"\1", _REDIRECT.sub("(a redirect)", text))
+    return _TAGS.sub(r"\1", _REDIRECT.sub("(a redirect)", masked(text)))
 
 
 def paragraph_of(blocks: Sequence[Block], start: int | None, end: int | None) -> str:

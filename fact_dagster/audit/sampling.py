@@ -25,6 +25,7 @@ from fact_dagster.store.schema import Row
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.store.windows import find_window
 from fact_dagster.text.phrases import counted
+from fact_dagster.text.url_secrets import masked
 from fact_dagster.urls import canonical_url
 
 Say = Callable[[str], None]
@@ -138,7 +139,7 @@ def _draw(population: Population, size: int, seed: int) -> _Draw:
     drawn = enumerate(drawing_order(strata, seed), 1)
     order: list[Row] = [pairs[pair_id] | {"position": number} for number, pair_id in drawn]
     blocks = {
-        task_id: read_document(population.reports[task_id]).blocks
+        task_id: read_document(masked(population.reports[task_id])).blocks
         for task_id in {pair["task_id"] for pair in order[:size]}
     }
     items = [

@@ -13,6 +13,7 @@ from fact_dagster.text.folding import Folded
 from fact_dagster.text.page_index import PageIndex
 from fact_dagster.text.passages import GAP
 from fact_dagster.text.quotes import plain_quote
+from fact_dagster.text.url_secrets import without_echo
 from fact_dagster.text.words import digit_terms, distinct_terms, occurrences
 
 _MOST_PASSAGES = 10
@@ -24,7 +25,7 @@ _NO_PASSAGE = "No passage has words of the statement. Read the page."
 
 def shown_item(item: Row, page: str, dispute: Standing | None = None) -> Row:
     shown: Row = {name: blinded(item[name]) for name in ("statement", "paragraph", "url")}
-    page = blinded(page)
+    page = blinded(without_echo(item["url"], page))
     return {
         "item_id": item["item_id"],
         **shown,

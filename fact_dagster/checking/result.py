@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from fact_dagster.checking.advice import advice_fields
 from fact_dagster.checking.check import Checked
 from fact_dagster.checking.other_sources import OtherSource
 from fact_dagster.model import PageStatus, Supplier, Verdict
+from fact_dagster.text.url_secrets import masked_values
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class CheckResult:
     uncited: list[str]  # sentences with a figure or a name that no citation covers
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """As `--json` prints it: the secrets of URLs are masked."""
+        return dict(masked_values(self))
 
 
 def result_of(checked: Checked, given_text: str = "") -> CheckResult:

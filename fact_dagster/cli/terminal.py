@@ -8,7 +8,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from fact_dagster.text.safe import for_json, for_terminal, one_line
+from fact_dagster.text.safe import for_terminal, one_line
+from fact_dagster.text.url_secrets import masked_values
 from fact_dagster.work import Observer, progress_lines
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def tell(message: str) -> None:
 
 def show_json(value: object) -> None:
     text = json.dumps(
-        value, indent=2, ensure_ascii=not _is_unicode(), default=for_json, allow_nan=False
+        masked_values(value), indent=2, ensure_ascii=not _is_unicode(), default=str, allow_nan=False
     )
     print(_STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 

@@ -18,6 +18,7 @@ from fact_dagster.llm.tokens import estimate_tokens, halve
 from fact_dagster.methods import Extractor
 from fact_dagster.model import Estimate, Extraction, Pair, Report, Span, Unresolved
 from fact_dagster.text.language import detect_language
+from fact_dagster.text.url_secrets import NumberedMasks
 from fact_dagster.urls import canonical_url
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ T = TypeVar("T")
 _TEXT = {"type": "string"}
 _SCHEMA = list_schema("citations", statement=_TEXT, marker=_TEXT, url=_TEXT)
 _SHORTEST_PART = 500  # characters
+_MASK_CHARS = 8  # few enough for a model to copy
 _WITHOUT_SCHEME = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}/\S*", re.IGNORECASE)
 _WRAPPED_URL = re.compile(r"<(.+)>|\[[^\[\]]*\]\((.+)\)")
 
@@ -70,12 +72,14 @@ class ModelExtractor(AsksAModel, Extractor):
         return self._model.estimate(job) if job.groups else estimate
 
     def _listing(self, report: Report) -> "_Listing":
-        text = text_with_annotations(report)
+        masks = NumberedMasks(_MASK_CHARS)
+        text = masks.hide(text_with_annotations(report))
         return _Listing(
             Template("extract", self._prompts),
             detect_language(report.text),
             text,
             Span(0, len(text)),
+            masks,
         )
 
     def _deduplicating(self, listing: "_Listing", citations: Iterable[Pair]) -> Deduplicating:
@@ -103,6 +107,7 @@ class _Listing:
     language: str
     text: str
     part: Span
+    masks: NumberedMasks  # of the secrets in `text`
 
     def question(self) -> Question:
         shown = part_with_sources(self.text, self.part)
@@ -121,9 +126,12 @@ class _Listing:
         for entry in read_list(reply, "citations"):
             if not {"statement", "url"} <= entry.keys():
                 raise Unusable('has an entry without "statement" or "url"')
-            statement = " ".join(text_field(entry, "statement").split())
+            statement, written, marker = (
+                self.masks.restore(text_field(entry, name))
+                for name in ("statement", "url", "marker")
+            )
+            statement = " ".join(statement.split())
             statement = statement if any(map(str.isalnum, statement)) else ""
-            written, marker = text_field(entry, "url"), text_field(entry, "marker")
             if wrapped := _WRAPPED_URL.fullmatch(written):
                 written = wrapped[1] or wrapped[2]
             url = _as_url(written)

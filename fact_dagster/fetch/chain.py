@@ -20,6 +20,7 @@ from fact_dagster.methods import DIRECT, RECORDED, Fetcher, Setup, Tools, open_f
 from fact_dagster.model import Page, PageStatus, Supplier
 from fact_dagster.net.network import Network
 from fact_dagster.text.phrases import counted
+from fact_dagster.text.url_secrets import secrets_in
 from fact_dagster.urls import parse_url
 from fact_dagster.work import Workload
 
@@ -107,7 +108,8 @@ class Chain:
             supplied = self._snapshots.of_supplied(set(given.values()))
             self._get(set(live.values()) - self._asked)
             for one in (*live, *given):
-                tried[one].append(live[one] if one in live else supplied[given[one]])
+                if live.get(one) not in tried[one]:
+                    tried[one].append(live[one] if one in live else supplied[given[one]])
         self._fall_back_on_own_texts()
         self.bind()
         self._say_what_is_missing()
@@ -116,10 +118,20 @@ class Chain:
         """Give each URL that was walked the snapshots that are current now."""
         for one, own in self._tried.items():
             one.attempts = self._resolved(own) or [Attempt(RecordedFetcher().fetch(one.url, None))]
+            if one.usable_text_id and secrets_in(one.url):
+                self._mask_echo(one)
             live_statuses = {self._attempt(t).page.status for t in own if isinstance(t, Lookup)}
             may_pass = bool(live_statuses & {"unreachable", "not_fetched"})
             is_stopgap = one.chosen.page.status != "ok" or one.supplied_by == "report"
             one.may_mend = may_pass and is_stopgap
+
+    def _mask_echo(self, one: Cited) -> None:
+        """Judges and readers get the page without the secret of its address."""
+        chosen = one.chosen
+        text_id = self._snapshots.without_echo(one.url, chosen.text_id or "")
+        if supplier := one.supplied_by:
+            one.suppliers = {**one.suppliers, text_id: supplier}
+        one.attempts[one.attempts.index(chosen)] = replace(chosen, text_id=text_id)
 
     def _fall_back_on_own_texts(self) -> None:
         """Not for a dead link, or a system could make up both the address and the page."""
@@ -157,11 +169,19 @@ class Chain:
         return any(each.page.status in final for each in self._resolved(self._tried[cited]))
 
     def _lookup(self, cited: Cited, link: int) -> Lookup:
+        """A URL with a secret is passed to no service: its own host is asked instead."""
         setup = cited.fetchers[link]
+        fetcher = self._opened(setup)
+        lookup = Lookup(setup.name, cited.url, cited.collected if fetcher.is_archive else None)
+        if (fetcher.paid or fetcher.is_archive) and secrets_in(cited.url) and self._is_due(lookup):
+            self._opened(Setup(DIRECT))
+            return Lookup(DIRECT, cited.url, None)
+        return lookup
+
+    def _opened(self, setup: Setup) -> Fetcher:
         if setup.name not in self._fetchers:
             self._fetchers[setup.name] = open_fetcher(setup, Tools(self._network))
-        is_archive = self._fetchers[setup.name].is_archive
-        return Lookup(setup.name, cited.url, cited.collected if is_archive else None)
+        return self._fetchers[setup.name]
 
     def _get(self, lookups: set[Lookup]) -> None:
         self._asked |= lookups

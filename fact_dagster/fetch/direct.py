@@ -17,7 +17,7 @@ from fact_dagster.net.limits import Limiter
 from fact_dagster.net.messages import MOST_REDIRECTS, redirect_target, redirect_url
 from fact_dagster.net.network import Network
 from fact_dagster.net.retry import Resting, Setback, retry, retry_after
-from fact_dagster.urls import host_name, port_number
+from fact_dagster.urls import host_name, port_number, without_secrets_of
 
 _TRIES = 3
 _TRIES_WITHOUT_ANSWER = 2
@@ -64,7 +64,7 @@ class _Visit:
             with suppress(ValueError):
                 request = httpx.Request("GET", self.here)
                 self.cookies.extract_cookies(httpx.Response(200, headers=sent, request=request))
-        self.hops.append(redirect_url(self.here, reference))
+        self.hops.append(without_secrets_of(self.url, redirect_url(self.here, reference)))
 
 
 @dataclass

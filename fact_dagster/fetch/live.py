@@ -13,6 +13,7 @@ from fact_dagster.net.exchange import check_address
 from fact_dagster.net.messages import MEGABYTE, ExchangeError, Fault
 from fact_dagster.net.network import Network
 from fact_dagster.text.safe import one_line, storable
+from fact_dagster.text.url_secrets import has_numbered_mask
 from fact_dagster.urls import host_name
 
 _EVIDENCE_CHARS = 2000
@@ -45,6 +46,8 @@ class LiveFetcher(Fetcher):
             target = check_address(self._network, url, guarded=True)
         except ExchangeError as error:
             return finding_of(error)
+        if has_numbered_mask(url):
+            return Finding("not_fetched", "an export masked its secret; run the report itself")
         is_grounding = host_name(target) == "vertexaisearch.cloud.google.com"
         if is_grounding and "/grounding-api-redirect" in target.path and not self._follow_grounding:
             return Finding(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fact_dagster.fetch.recorded import by_spelling, recorded_page
 from fact_dagster.hashing import digest, text_digest
 from fact_dagster.model import Page, PageStatus
+from fact_dagster.text.url_secrets import without_echo
 
 # These say how things stood at one moment, or under one list of allowed hosts.
 PASSING: tuple[PageStatus, ...] = ("unreachable", "refused")
@@ -52,6 +53,11 @@ class Snapshots:
 
     def read_texts(self, text_ids: Collection[str]) -> Iterator[tuple[str, str]]:
         return ((text_id, self.texts[text_id]) for text_id in text_ids)
+
+    def without_echo(self, url: str, text_id: str) -> str:
+        """The id of that text with the URL's secrets masked."""
+        [(_, text)] = self.read_texts([text_id])
+        return self.add_text(without_echo(url, text))
 
     def of_supplied(self, wanted: set[Supplied]) -> dict[Supplied, Attempt]:
         by_text: dict[str, list[Supplied]] = {}

@@ -21,6 +21,7 @@ from fact_dagster.score.reasons import reason_for
 from fact_dagster.score.score import Score
 from fact_dagster.store.schema import Row
 from fact_dagster.text.quotes import plain_quote
+from fact_dagster.text.url_secrets import masked, masked_values
 
 OfTask = TypeVar("OfTask", TracedPair, Marker)
 
@@ -40,8 +41,9 @@ _OF_PAIR = (
 
 def packed_block(rows: SystemRows, closest: Passages) -> bytes:
     """Gzipped JSON: `tasks` by judge, and their `reports`, which the judges share."""
+    tasks = {lineage.score.judge: _tasks(lineage, closest) for lineage in rows.lineages}
     block = {
-        "tasks": {lineage.score.judge: _tasks(lineage, closest) for lineage in rows.lineages},
+        "tasks": masked_values(tasks),
         "reports": _reports(rows.lineages[0], rows.texts) if rows.lineages else [],
     }
     text = json.dumps(block, ensure_ascii=False, separators=(",", ":"), default=str)
@@ -73,7 +75,7 @@ def _reports(lineage: Lineage, texts: dict[str, str]) -> list[list[Step]]:
     for task_id in (task.task_id for task in lineage.tasks):
         spans = [[Span(*place.values()) for place in pair.places] for pair in pairs[task_id]]
         spans += [[Span(marker.span_start, marker.span_end)] for marker in markers[task_id]]
-        reports.append(marked_steps(texts[task_id], spans))
+        reports.append(marked_steps(masked(texts[task_id]), spans))
     return reports
 
 

@@ -9,6 +9,7 @@ from fact_dagster.store.page_texts import stream_texts
 from fact_dagster.store.tables import PAGE_TEXTS
 from fact_dagster.text.page_index import PageIndex
 from fact_dagster.text.quotes import plain_quote
+from fact_dagster.text.safe import one_line
 
 # Searching every page of a large system would take longer than all the rest of the report.
 CHARS_A_SYSTEM = 3_000_000
@@ -61,5 +62,4 @@ def _closest(statement: str, index: PageIndex) -> str:
     if len(index.plain(first, last)) < _ENOUGH:
         first -= bool(first > 0 and own[first - 1])
         last += bool(last + 1 < len(own) and own[last + 1])
-    passage = " ".join(plain_quote(index.quote(first, last)).split())
-    return passage if len(passage) <= _LONGEST else passage[: _LONGEST - 1] + "…"
+    return one_line(plain_quote(index.quote(first, last)), _LONGEST)

@@ -26,6 +26,7 @@ from fact_dagster.score.lineage import Lineage
 from fact_dagster.store.home import Home
 from fact_dagster.store.schema import Row
 from fact_dagster.store.windows import all_windows
+from fact_dagster.text.url_secrets import masked_values
 
 TITLE = "Do the citations hold?"
 _MADE_UP = "This is the sample: its systems, reports and pages are made up."
@@ -145,7 +146,7 @@ def _opening(home: Home | None, overview: _Overview, title: str, served: bool) -
         paper=beside_paper,
         paper_source=paper.SOURCE,
         index={
-            "systems": overview.systems,
+            "systems": masked_values(overview.systems),
             "opens_on": overview.last_report if is_one_report else None,
             "outcomes": [outcome._asdict() for outcome in OUTCOMES],
         },

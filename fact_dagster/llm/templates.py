@@ -11,6 +11,7 @@ from fact_dagster.files import read_text
 from fact_dagster.hashing import text_digest
 from fact_dagster.settings import MODEL_CONTRADICTIONS
 from fact_dagster.text.safe import storable
+from fact_dagster.text.url_secrets import masked
 
 # A judge's prompt asks for contradictions by naming this field of the reply.
 CONTRADICTED_FIELD = '"contradicted"'
@@ -47,6 +48,8 @@ class Template:
 
 def fence(name: str, text: str, shown_as: str | None = None) -> str:
     """Put text between tags that it cannot close, since they carry its own hash."""
+    # A report comes with masks that can be undone, and a page without its own URL's secrets.
+    text = text if name in ("report", "page") else masked(text)
     tag = f"{name}-{text_digest(text)[:16]}"
     inside = _CHAT_TOKEN.sub(r"\g<0> ", storable(text)) if shown_as is None else shown_as
     return f"<{tag}>\n{inside}\n</{tag}>"

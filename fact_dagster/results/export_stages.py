@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from fact_dagster.store.schema import Row, Table
 from fact_dagster.store.tables import SNAPSHOTS, STEPS
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.store.windows import find_window
+from fact_dagster.text.url_secrets import NumberedMasks, masked_values, without_echo
 
 
 def stage_files(folder: Path) -> list[Path]:
@@ -41,7 +43,9 @@ def export_stages(db: Transaction, score: Score, folder: Path) -> list[Path]:
         cause = "holds stage files that `fact export` did not write; choose another folder"
         raise InputError.at(folder, None, cause)
     rows = _Rows(db, score)
-    method = describe_method(db, score) | {"reports": rows.beside_the_stages()}
+    # Numbered, since pages are listed by URL, and two URLs may differ only in their secrets.
+    hidden = partial(masked_values, mask=NumberedMasks().hide)
+    method = hidden(describe_method(db, score) | {"reports": rows.beside_the_stages()})
     summaries = {
         result_file: _result(score, cited_tasks=len(rows.pairs)),
         method_file: json.dumps(method, ensure_ascii=False, indent=2) + "\n",
@@ -52,7 +56,8 @@ def export_stages(db: Transaction, score: Score, folder: Path) -> list[Path]:
             part = stack.enter_context(replacing(file))
             with part.open("w", encoding="utf-8", newline="\n") as stream:
                 for report in rows.reports:
-                    stream.write(json.dumps(rows.record(report, stage), ensure_ascii=False) + "\n")
+                    record = hidden(rows.record(report, stage))
+                    stream.write(json.dumps(record, ensure_ascii=False) + "\n")
         for file, text in summaries.items():
             stack.enter_context(replacing(file)).write_bytes(text.encode())
     return [*stages.values(), *summaries]
@@ -197,7 +202,7 @@ def _content(snapshot: Row | None, texts: dict[str, str]) -> str | None:
     if snapshot is None:
         return None
     if snapshot["status"] == "ok" or snapshot["fetcher"] == RECORDED:
-        return texts.get(snapshot["text_id"], "")
+        return without_echo(snapshot["url"], texts.get(snapshot["text_id"], ""))
     return f"scrape failed: {snapshot['status']}: {snapshot['reason']}"
 
 

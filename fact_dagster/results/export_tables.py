@@ -16,6 +16,7 @@ from fact_dagster.steps.scores import SYSTEM_SCORES
 from fact_dagster.store.schema import Column, Row, Table
 from fact_dagster.store.transaction import Transaction
 from fact_dagster.text.safe import for_spreadsheet
+from fact_dagster.text.url_secrets import masked_values
 
 _TASK_TYPES = {
     **dict.fromkeys((*SYSTEM_SCORES.key, "task_id", "prompt", "topic", "language"), "VARCHAR"),
@@ -55,7 +56,7 @@ def export_tables(db: Transaction, score: Score, out: Path, form: str) -> list[P
     write = _write_csv if form == "csv" else partial(_write_parquet, db)
     with ExitStack() as stack:
         for name, file in files.items():
-            write(stack.enter_context(replacing(file)), *tables[name])
+            write(stack.enter_context(replacing(file)), *masked_values(tables[name]))
     return list(files.values())
 
 

@@ -20,6 +20,7 @@ from fact_dagster.store.schema import Row
 from fact_dagster.store.tables import PAGE_TEXTS, SNAPSHOTS, SUPPLIED_PAGES
 from fact_dagster.store.transaction import AMONG, Transaction, among, now
 from fact_dagster.supplied.at_hand import AtHand
+from fact_dagster.text.url_secrets import secrets_in
 
 _WITNESSES = 50
 _OWN_COLUMNS = ("snapshot_id", "text_id", "likeness", "confirmed")
@@ -61,6 +62,11 @@ class StoredSnapshots(Snapshots):
         if stored := set(text_ids) - self.texts.keys():
             yield from stream_texts(self._run.home, stored)
 
+    def without_echo(self, url: str, text_id: str) -> str:
+        masked_id = super().without_echo(url, text_id)
+        self._run.saver.add({PAGE_TEXTS: text_row(self.texts[masked_id])})
+        return masked_id
+
     def of_supplied(self, wanted: set[Supplied]) -> dict[Supplied, Attempt]:
         attempts = super().of_supplied(wanted)
         for attempt in attempts.values():
@@ -80,6 +86,8 @@ class StoredSnapshots(Snapshots):
     def _stored(self, lookup: Lookup, attempt: Attempt, text: str) -> Attempt:
         texts = {PAGE_TEXTS: text_row(text)} if text else {}
         text_id = texts[PAGE_TEXTS]["text_id"] if text else attempt.text_id
+        if text and secrets_in(lookup.url):
+            self.add_text(text)  # it is read again before it may have been saved
         attempt = replace(attempt, snapshot_id=uuid.uuid4().hex, text_id=text_id)
         fetched = {"window": self._run.window.name, "as_of": lookup.as_of, "fetched_at": now()}
         row = self._row(attempt) | fetched | {"url": lookup.url}

@@ -42,7 +42,7 @@ SELECT
     page.reason AS page_reason, page.possibly_invented, page.snapshot_id,
     snapshot.fetcher AS fetched_by, snapshot.fetched_at, snapshot.archived_at,
     snapshot.http_status, snapshot.content_type, snapshot.final_url, snapshot.redirects,
-    snapshot.text_id, page.attempts,
+    coalesce(page.text_id, snapshot.text_id) AS text_id, page.attempts,
     score.extractor, score.fetcher, score.incomplete,
     report.run_id AS read_run, pair.run_id AS extract_run,
     coalesce(snapshot.run_id, page.run_id) AS fetch_run,

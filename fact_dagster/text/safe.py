@@ -1,8 +1,11 @@
-"""Keep text from reports, pages and labels inert wherever it is shown or stored."""
+"""Keep text from reports, pages and labels inert wherever it is shown or stored.
+
+All that is made for showing goes through `for_terminal`, and so holds no URL's secret.
+"""
 
 import re
-from dataclasses import is_dataclass
-from typing import Any
+
+from fact_dagster.text.url_secrets import masked
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,8 +22,8 @@ def storable(text: str) -> str:
 
 
 def for_terminal(text: str) -> str:
-    """Replace escapes and the other characters that steer a terminal."""
-    return _CONTROLS.sub("\ufffd", text)
+    """Mask the secrets of URLs, and replace the characters that steer a terminal."""
+    return _CONTROLS.sub("\ufffd", masked(text))
 
 
 def one_line(text: str, limit: int | None = None) -> str:
@@ -41,8 +44,3 @@ def for_spreadsheet(text: str) -> str:
     """A cell that no spreadsheet reads as a formula."""
     cell = for_terminal(text.replace("\r\n", "\n"))
     return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
-def for_json(value: Any) -> Any:
-    """As the `default` of `json.dumps`: a typed value becomes its fields, and a date text."""
-    return vars(value) if is_dataclass(value) else str(value)

@@ -6,6 +6,7 @@ from fact_dagster.extract.duplicates import normalize_statement
 from fact_dagster.model import Label
 from fact_dagster.results.comparing.compared_score import ComparedScore, JudgedPair
 from fact_dagster.store.schema import Row
+from fact_dagster.text.url_secrets import masked
 
 # From worst to best, each with what to say where the judge gave no reason.
 _WHY = {
@@ -41,7 +42,8 @@ def new_failures(a: ComparedScore, b: ComparedScore, tasks: Container[str]) -> l
 
 
 def _citation(pair: JudgedPair) -> tuple[str, str, str]:
-    return pair.task_id, normalize_statement(pair.statement), pair.url
+    """The same in a home and in its export, where secrets are masked."""
+    return pair.task_id, normalize_statement(masked(pair.statement)), masked(pair.url)
 
 
 def _outcome(label: Label, tells_contradiction: bool = True) -> str:
