@@ -202,7 +202,7 @@ COLLECT_TIMEOUT = _declare(
     "Seconds that `fact collect` waits for one command, reply or job.",
 )
 PRICES = _declare(
-    "PRICES", Path, None, "A table of models' prices, which adds to the built-in one and wins."
+    "PRICES", Path, None, "A table of models' prices, which adds to the list prices and wins."
 )
 REPOSITORY_URL = _declare(
     "RELEASE_BASE_URL",

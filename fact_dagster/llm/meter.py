@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from fact_dagster.llm.dialect import Completion, Rejected, Settings
-from fact_dagster.llm.names import is_same_model
 from fact_dagster.llm.prices import Prices, Usage, how_to_give_price
 from fact_dagster.llm.tokens import estimate_tokens
 from fact_dagster.model import Estimate
@@ -18,7 +17,7 @@ class Meter:
     """Safe to use from many threads."""
 
     def __init__(self, settings: Settings, prices: Prices, budget: Budget) -> None:
-        self._provider, self._name = settings.provider, f"{settings.provider}:{settings.model}"
+        self._name = f"{settings.provider}:{settings.model}"
         self._own_server = settings.own_base_url
         self._prices, self._budget = prices, budget
         self._unpriced_substitute: str | None = None  # it answered in place of the model
@@ -92,17 +91,10 @@ class Meter:
     def _cost_of(self, reply: Completion, usage: Usage) -> float | None:
         if reply.cost_usd is not None:
             return reply.cost_usd
-        # The user's price is for the name that they call, such as a deployment's.
-        if (
-            not reply.version
-            or self._prices.is_users(self._name)
-            or is_same_model(self._name, reply.version)
-        ):
-            return self._cost(self._name, usage)
-        substitute = f"{self._provider}:{reply.version}"
-        cost = self._cost(substitute, usage)
+        name = self._prices.billed_as(self._name, reply.version)
+        cost = self._cost(name, usage)
         if cost is None:
-            self._unpriced_substitute = substitute
+            self._unpriced_substitute = name
         return cost
 
     def _cost(self, name: str, usage: Usage) -> float | None:

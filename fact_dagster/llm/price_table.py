@@ -1,15 +1,23 @@
-"""Reading a table of prices: the built-in one, or a user's."""
+"""Reading the user's table of prices."""
 
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 from fact_dagster.errors import InputError
 from fact_dagster.files import Record, read_records
 from fact_dagster.text.safe import one_line
 
-_AMOUNTS = ("input", "output", "cached_input", "cache_write", "searches")
+# Each column of dollars, and its name in genai-prices.
+_AMOUNTS = {
+    "input": "input_mtok",
+    "output": "output_mtok",
+    "cached_input": "cache_read_mtok",
+    "cache_write": "cache_write_mtok",
+    "searches": "web_searches_kcount",
+}
 _COLUMNS = ("model", *_AMOUNTS, "over_tokens", "from")
 # A spreadsheet may write $0.30 or 0,30. 1,250 could be either of two numbers, and is refused.
 _AMOUNT = re.compile(
@@ -17,18 +25,12 @@ _AMOUNT = re.compile(
 )
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,9}(?:\.0)?|[0-9]{1,3}(?:,[0-9]{3}){1,2}")
 # Other tables price one token. Taken for a million, such a price would let any run pass its cap.
-_LEAST_AMOUNT = 0.001
+_LEAST_AMOUNT = Decimal("0.001")
 
 
 @dataclass(frozen=True)
 class Price:
-    """Dollars for a million tokens, and for a thousand searches."""
-
-    input: float
-    output: float
-    cached_input: float
-    cache_write: float
-    searches: float | None
+    rates: dict[str, Decimal]
     over_tokens: int  # it holds for the whole of a request whose prompt is longer than this
     since: date
 
@@ -70,19 +72,15 @@ def _read_row(record: Record) -> tuple[str, Price]:
         if column not in amounts:
             raise ValueError(f"{name} has no '{column}' price; write 0 if it is free")
     return name.casefold(), Price(
-        amounts["input"],
-        amounts["output"],
-        amounts.get("cached_input", amounts["input"]),
-        amounts.get("cache_write", amounts["input"]),
-        amounts.get("searches"),
+        {_AMOUNTS[column]: amount for column, amount in amounts.items()},
         _tokens(cells.get("over_tokens", "0")),
         _day(cells["from"]) if "from" in cells else date.min,
     )
 
 
-def _amount(column: str, text: str) -> float:
+def _amount(column: str, text: str) -> Decimal:
     found = _AMOUNT.fullmatch(text)
-    amount = float(found[1].replace(",", ".")) if found else None
+    amount = Decimal(found[1].replace(",", ".")) if found else None
     if amount is None or 0 < amount < _LEAST_AMOUNT:
         unit = "a thousand searches" if column == "searches" else "a million tokens"
         raise ValueError(f"'{column}' must be dollars for {unit}, as in 2.50, not {_quoted(text)}")

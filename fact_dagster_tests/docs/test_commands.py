@@ -103,7 +103,10 @@ def world(stack, monkeypatch):
     ):
         for name, value in stack.enter_context(server).env.items():
             monkeypatch.setenv(name, value)
-    monkeypatch.setenv("FACT_PRICES", str(ROOT / "data/prices.csv"))  # for the stand-ins too
+    # List prices do not hold at a stand-in's address.
+    models = ("anthropic:claude-sonnet-5", "gemini:gemini-2.5-flash")
+    rows = [{"model": model, "input": 2, "output": 10, "searches": 10} for model in models]
+    monkeypatch.setenv("FACT_PRICES", str(Path(write_lines("prices.jsonl", rows)).absolute()))
     cited = [(DAM, "/dam"), (CANAL, "/canal"), (OTTERS, "/bread"), (BREAD, "/gone")]
     for name in ("my-agent", "agent-v1", "agent-v2"):
         reports(f"{name}.jsonl", web.url, *(cited[: 1 + n % 4] for n in range(10)))

@@ -1,5 +1,7 @@
+import subprocess
+import sys
 import threading
-from datetime import date
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -12,12 +14,14 @@ from fact_dagster.text.money import dollars
 MILLION = Usage(1_000_000, 1_000_000)
 
 
-def cost(name, usage=MILLION, table=None, day=date(2026, 12, 20), own_server=False):
+def cost(name, usage=MILLION, table=None, day="2026-12-20", own_server=False, calls=1):
     env = {}
     if table is not None:
         Path("prices.csv").write_text(table)
         env = {"FACT_PRICES": "prices.csv"}
-    return Prices(env, day).cost(name, usage, own_server=own_server)
+    return Prices(env, datetime.fromisoformat(day).replace(tzinfo=UTC)).cost(
+        name, usage, own_server=own_server, calls=calls
+    )
 
 
 def test_tokens_cached_tokens_and_searches_each_have_their_price():
@@ -32,13 +36,60 @@ def test_a_long_prompt_has_the_higher_price_throughout():
 
 
 def test_a_price_changes_on_its_date():
-    assert cost("gemini:gemini-3.8-flash", day=date(2026, 12, 31)) == 4.5
-    assert cost("gemini:gemini-3.8-flash", day=date(2027, 1, 1)) == 9
+    assert cost("gemini:gemini-3.8-flash", day="2026-12-31") == 4.5
+    assert cost("gemini:gemini-3.8-flash", day="2027-01-01") == 9
 
 
-def test_a_dated_snapshot_has_its_models_price_but_a_longer_name_has_none():
+def test_a_dated_snapshot_has_its_models_price_and_an_unlisted_model_has_none():
     assert cost("anthropic:claude-haiku-4-5-20251001") == 6
-    assert cost("openai:gpt-5.5-pro") is None
+    assert cost("a:b-20251001", table="model,input,output\na:b,1,2\n") == 3
+    assert cost("openai:made-up") is cost("made-up:gpt-5.5") is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "anthropic:claude-opus-5-6",
+        "anthropic:claude-sonnet-5-6",
+        "openai:gpt-6.2-sol",
+        "openai:gpt-5-search-api",
+        "gemini:gemini-3.1-pro-preview",
+        "gemini:models/gemini-3.8-flash",
+        "gemini:deep-research-preview-04-2026",
+        "gemini:deep-research-max-preview-04-2026",
+    ],
+)
+def test_current_models_and_research_agents_have_prices_with_their_searches(name):
+    assert 0 < cost(name, Usage(1000, 1000)) < cost(name, Usage(1000, 1000, searches=1))
+
+
+def test_a_sum_of_short_prompts_does_not_get_the_price_of_a_long_one():
+    table = "model,input,output,over_tokens\na:b,1,0,\na:b,5,0,100000\n"
+    assert [cost("a:b", MILLION, table, calls=calls) for calls in (9, 10)] == [5, 1]
+
+
+def test_cached_tokens_without_a_price_cost_as_others_do_and_are_never_more_than_all():
+    usage = Usage(1_000_000, 0, cached_tokens=900_000, cache_write_tokens=900_000)
+    assert cost("a:b", usage, "model,input,output\na:b,2,1\n") == 2
+
+
+def test_prices_that_another_part_of_the_process_downloaded_are_not_used():
+    from genai_prices.data_snapshot import DataSnapshot, set_custom_snapshot
+
+    set_custom_snapshot(DataSnapshot([], from_auto_update=True))
+    try:
+        assert cost("anthropic:claude-sonnet-5") == 12
+    finally:
+        set_custom_snapshot(None)
+
+
+def test_the_list_prices_are_loaded_only_when_one_is_asked_for():
+    code = (
+        "import sys, fact_dagster.measuring, fact_dagster.collect.collection;"
+        "from fact_dagster.llm.client import Model, Tools; Model('gemini:m', Tools());"
+        "sys.exit('genai_prices' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_searches_without_a_price_make_the_cost_unknown():
