@@ -33,7 +33,7 @@ os.environ["HF_HUB_CACHE"] = hub_constants.HF_HUB_CACHE = str(GUARD / "no-models
 hub_constants.HF_HUB_OFFLINE = True
 for name in list(os.environ):
     if name.startswith(("FACT_", "DAGSTER_", "LLM_BACKEND")) or name.upper().endswith(
-        ("_API_KEY", "_BASE_URL", "_PROXY")
+        ("_API_KEY", "_BASE_URL", "_PROXY", "_WORKSPACE_ID")
     ):
         del os.environ[name]
 os.environ["FACT_JUDGE"] = "local"  # it is quick; the tests of the default judge unset this

@@ -55,6 +55,7 @@ These keep the names that other programs use:
 | Variable | Meaning |
 |---|---|
 | `GEMINI_API_KEY`, `GEMINI_BASE_URL`, and so for each provider | See [models](models.md) |
+| `ANTHROPIC_WORKSPACE_ID` | The workspace, for a key that is not tied to one |
 | `LLM_BACKEND` | The provider of `--preset leaderboard`: `openrouter` (the default) or `openai` |
 | `JINA_API_KEY`, `JINA_BASE_URL` | Jina's key, and its address if not `https://r.jina.ai` |
 | `WAYBACK_BASE_URL` | One address in place of the Internet Archive's look-up, index and captures |

@@ -42,7 +42,7 @@ class Attempt:
     number: int  # among the tries at this task, from 1
     prompt: str
     asked: str  # PROVIDER:MODEL, or `command`
-    settings: dict[str, Any]  # all that was sent beside the prompt; of a command, only its hash
+    settings: dict[str, Any]  # what else decides the answer; of a command, only its hash
     started_at: str = field(default_factory=timestamp)
     ended_at: str | None = None
     state: State = "open"

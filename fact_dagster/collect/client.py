@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from fact_dagster.collect.refusals import NoAnswer, refusal_in
 from fact_dagster.collect.vendor import RawReply, Vendor
-from fact_dagster.llm.dialect import Fatal, Rejected, Transient, dig_text
+from fact_dagster.llm.dialect import LONGEST_WAIT, Fatal, Rejected, Transient, dig_text
 from fact_dagster.llm.replies import Json
 from fact_dagster.net.exchange import exchange
 from fact_dagster.net.limits import Limiter
@@ -40,7 +40,7 @@ class Client:
     def __init__(self, vendor: Vendor, network: Network) -> None:
         self._vendor, self._network = vendor, network
         limiter = Limiter(network, per_minute=MODEL_RATE.read(network.env))
-        self._server = Server(network, limiter, down_after=10, longest_wait=600)
+        self._server = Server(network, limiter, down_after=10, longest_wait=LONGEST_WAIT)
 
     def start(self, path: str, body: Json, mark_sent: Callable[[bool], None]) -> RawReply:
         """Raises NoAnswer, Rejected, Fatal or NotNow. Only a certain refusal is tried again.

@@ -16,6 +16,7 @@ from fact_dagster.methods import Method
 from fact_dagster.model import Task
 from fact_dagster.net.access import check_access, offline_reason
 from fact_dagster.net.network import Network
+from fact_dagster.options import NONE
 from fact_dagster.reference import Window
 from fact_dagster.reports import read_tasks
 from fact_dagster.running.following import with_succession
@@ -97,6 +98,11 @@ class Plan:
         if not (vendor.key or vendor.own_server):
             where = "in the environment or in .env"
             yield f"{self.system.name} needs a key: set {vendor.key_name} {where}"
+        if self.order.options.follows not in (None, NONE) and not vendor.has_own_search:
+            yield (
+                f"{self.system.name} has no search of its own, so its score would not be that "
+                "of a vendor's system. Give --follows none"
+            )
         if not self.order.has_cap:
             yield f"{self.system.name} is paid for, so it needs --max-cost USD or --max-tokens N"
         if self.order.max_cost is not None and not self.system.has_price:

@@ -3,11 +3,11 @@
 import re
 
 from fact_dagster.collect.vendor import error_message
-from fact_dagster.llm.dialect import Fatal, Rejected, Throttled, describe, dig
+from fact_dagster.llm.anthropic import workspace_refusal
+from fact_dagster.llm.dialect import LONGEST_WAIT, Fatal, Rejected, Throttled, describe, dig
 from fact_dagster.net.messages import Response
 from fact_dagster.net.retry import retry_after
 
-_LONGEST_WAIT = 600  # seconds
 _OVERLOADED = 529
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit.balance|spend(?:ing)?.limit|usage.limit|credits are depleted"
@@ -43,9 +43,11 @@ def refusal_in(response: Response) -> Exception:
     if _DAILY_QUOTA.search(said):
         return Fatal(f"the daily quota is used up ({cause})")
     if is_busy or status == 402:
-        if wait and wait > _LONGEST_WAIT:
+        if wait and wait > LONGEST_WAIT:
             return Fatal(f"the service asks to wait {wait / 60:,.0f} minutes ({cause})")
         return Throttled(cause, wait)
+    if refusal := workspace_refusal(status, message):
+        return refusal
     if status == 401 or _BAD_KEY.search(said):
         return Fatal(f"the key was not accepted ({cause})")
     if status == 404 or _NO_SUCH_MODEL.search(said):

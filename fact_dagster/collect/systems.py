@@ -13,7 +13,7 @@ from fact_dagster.collect.client import Client, NotNow, UnknownJob
 from fact_dagster.collect.program import run_program
 from fact_dagster.collect.records import why_no_report
 from fact_dagster.collect.refusals import NoAnswer
-from fact_dagster.collect.vendor import Failed, Finished, Paused, Running, open_vendor
+from fact_dagster.collect.vendor import Failed, Finished, Paused, RawReply, Running, open_vendor
 from fact_dagster.errors import ServiceError, StoreError
 from fact_dagster.hashing import digest
 from fact_dagster.llm.dialect import Fatal, Rejected
@@ -78,7 +78,7 @@ class Api(System):
     @property
     def has_price(self) -> bool:
         sample = Usage(1, 1, searches=int(self.vendor.bills_searches))
-        return self.vendor.reports_cost or self._price(sample) is not None
+        return self.vendor.reports_cost or self._price(self.vendor.priced_as, sample) is not None
 
     def work_on(self, attempt: Attempt, save: Save) -> None:
         try:
@@ -115,17 +115,22 @@ class Api(System):
         """Fill in its usage and cost, from the replies that are not about a running job."""
         replies = attempt.replies[1:] if attempt.job_id else attempt.replies
         usages = [self.vendor.usage(reply) for reply in replies]
-        costs = [self.vendor.reported_cost(reply) for reply in replies]
-        costs = [
-            self._price(usage) if cost is None and usage else cost
-            for cost, usage in zip(costs, usages, strict=True)
-        ]
+        costs = [self._cost_of(reply) for reply in replies]
         if told := [astuple(usage) for usage in usages if usage]:
             attempt.usage = asdict(Usage(*map(sum, zip(*told, strict=True))))
         attempt.cost = sum(filter(None, costs), 0.0) if costs and None not in costs else None
 
-    def _price(self, usage: Usage) -> float | None:
-        return self._prices.cost(self.vendor.priced_as, usage, own_server=self.vendor.own_server)
+    def _cost_of(self, reply: RawReply) -> float | None:
+        cost, usage = self.vendor.reported_cost(reply), self.vendor.usage(reply)
+        if cost is not None or usage is None:
+            return cost
+        asked = self.vendor.priced_as
+        cost = self._price(self._prices.billed_as(asked, self.vendor.answering_model(reply)), usage)
+        return self._price(asked, usage) if cost is None else cost
+
+    def _price(self, name: str, usage: Usage) -> float | None:
+        calls = self.vendor.model_calls(usage)
+        return self._prices.cost(name, usage, own_server=self.vendor.own_server, calls=calls)
 
     def _step(self, attempt: Attempt, save: Save) -> None:
         match self.vendor.status(attempt.replies) if attempt.replies else Paused():

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from fact_dagster import settings
 from fact_dagster.errors import InputError
 from fact_dagster.llm.dialect import dig, dig_list, dig_text
+from fact_dagster.llm.openai import endpoint, key_header
 from fact_dagster.llm.prices import Usage
 from fact_dagster.llm.replies import Json
 from fact_dagster.methods import installed, load
@@ -63,7 +64,7 @@ class Vendor(ABC):
     @property
     @abstractmethod
     def options(self) -> Json:
-        """All that is sent beside the prompt."""
+        """What is sent beside the prompt, and decides the answer."""
 
     @abstractmethod
     def request(self, prompt: str, replies: Sequence[RawReply]) -> tuple[str, Json]:
@@ -79,6 +80,10 @@ class Vendor(ABC):
     def reported_cost(self, reply: RawReply) -> float | None:
         return None
 
+    def model_calls(self, usage: Usage) -> int:
+        """How many calls to its model a reply's usage is the sum of."""
+        return 1
+
     def answering_model(self, reply: RawReply) -> str:
         return dig_text(reply, "model")
 
@@ -90,6 +95,11 @@ class Vendor(ABC):
         return None
 
     @property
+    def has_own_search(self) -> bool:
+        """Whether the model searches with its own maker's engine."""
+        return True
+
+    @property
     def bills_searches(self) -> bool:
         return True
 
@@ -99,13 +109,15 @@ class Vendor(ABC):
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        return key_header(self.base_url, self.key)
 
     def url(self, path: str) -> str:
         """A base URL may end in a query, and may leave out the version of the vendor's own."""
+        if self.own_server:
+            return endpoint(self.base_url, self.model, path)
         base, mark, query = self.base_url.partition("?")
         base = base.rstrip("/").removesuffix("/chat/completions")
-        if not self.own_server and not re.search(r"/v\d\w*$", base):
+        if not re.search(r"/v\d\w*$", base):
             base += self.usual_url[self.usual_url.rindex("/") :]
         return base + path + mark + query
 

@@ -28,6 +28,7 @@ _OVERLOADED = 529
 _SHORT_CAP = 8192  # for a model that refuses a longer reply
 _ROOM_AFTER_THINKING = 1024  # the cap must be above the thinking budget
 _NO_CREDIT = re.compile(r"credit[ _]balance|usage limits?\b|spend(?:ing)?[ _]limit", re.IGNORECASE)
+_NO_WORKSPACE = re.compile("workspace.id|scoped to a workspace", re.IGNORECASE)
 _TOO_LONG = re.compile(r"prompt is too long|context (?:limit|window)", re.IGNORECASE)
 _STATED_LIMIT = re.compile(r"> ([0-9]{4,9})\b")
 _CAP_TOO_LARGE = re.compile("max_tokens: [0-9]+ >")
@@ -75,7 +76,7 @@ class Anthropic:
             "messages": [{"role": "user", "content": prompt}],
             **{k: value for k, value in options.items() if value is not None and k not in without},
         }
-        headers = {"x-api-key": settings.key or "", "anthropic-version": _VERSION}
+        headers = headers_for(settings.key, settings.workspace)
         return Request(self._url, "POST", headers, body, settings.timeout)
 
     def read(self, request: Request, response: Response) -> Completion:
@@ -103,6 +104,19 @@ class Anthropic:
         )
 
 
+def headers_for(key: str | None, workspace: str | None) -> dict[str, str]:
+    headers = {"x-api-key": key or "", "anthropic-version": _VERSION}
+    return headers | ({"anthropic-workspace-id": workspace} if workspace else {})
+
+
+def workspace_refusal(status: int, message: str) -> Fatal | None:
+    """A 400 that looks like one request's fault, though every request will get it."""
+    if status != 400 or not _NO_WORKSPACE.search(message):
+        return None
+    cause = describe(status, message)
+    return Fatal(f"set ANTHROPIC_WORKSPACE_ID to a workspace of this key ({cause})")
+
+
 def _thinking(budget: int) -> Json:
     if budget > 0:
         return {"type": "enabled", "budget_tokens": budget}
@@ -118,6 +132,8 @@ def _failure(request: Request, response: Response, error: object) -> Exception:
         or dig(error, "details", "error_code") == "enforced_spend_limit_reached"
     ):
         return Fatal(f"the balance is empty, or a spending limit is reached ({cause})")
+    if refusal := workspace_refusal(status, message):
+        return refusal
     if status == 401:
         return Fatal(f"the key was not accepted ({cause})")
     if status == 404:

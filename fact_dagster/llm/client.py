@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from fact_dagster.hashing import digest, text_digest
-from fact_dagster.llm.dialect import Completion, Rejected, TooLong
+from fact_dagster.llm.dialect import Completion, OverQuota, Rejected, TooLong
 from fact_dagster.llm.meter import Meter
 from fact_dagster.llm.prices import Prices
 from fact_dagster.llm.providers import read_settings
@@ -169,11 +169,16 @@ class Model:
         return self._self_hosted and fills_a_window(tokens_read)
 
     def _complete(self, question: Question, correction: str, cut_offs: int) -> Completion:
-        prompt = question.prompt + correction
+        prompt, halvings = question.prompt + correction, 0
         while self._fits(question):
-            cap = self._cap(question, cut_offs)
+            cap = self._cap(question, cut_offs) >> halvings
             try:
                 return self._pay_for(prompt, question, cap)
+            except OverQuota:
+                # Halve the larger of the two: the cap here, or else the prompt by splitting it.
+                if cap < max(estimate_tokens(prompt), 2 * question.reply_tokens):
+                    raise
+                halvings += 1
             except TooLong as error:
                 with self._lock:
                     self._context = min(self._context, error.context or self._context)

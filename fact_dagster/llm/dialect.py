@@ -9,6 +9,7 @@ from fact_dagster.llm.replies import Json
 from fact_dagster.net.messages import Request, Response
 from fact_dagster.net.retry import Setback
 
+LONGEST_WAIT = 600  # seconds; a server that asks for more stops the run
 _STATED_CONTEXT = re.compile(
     r"(?:(?:context (?:length|size|window)|maximum number of tokens allowed)"
     r"(?: is| of)?(?: only)? \(?|max_model_len[a-z_= (]*)(\d{3,9})\b",
@@ -28,6 +29,7 @@ class Settings:
     own_base_url: bool  # it is not the vendor's, so neither need the model and its price be
     self_hosted: bool  # and it may be a server that has no keys
     key: str | None = field(repr=False)
+    workspace: str | None  # for a key that belongs to several
     missing_key: str | None  # what to tell the user, when a key is needed and there is none
     rate: int  # calls a minute, or 0
     timeout: float
@@ -65,6 +67,10 @@ class TooLong(Rejected):
         self.context = context or (int(stated[1]) if stated else None)
 
 
+class OverQuota(TooLong):
+    """The prompt and the cap on the reply together; so a lower cap may do."""
+
+
 class Fatal(Exception):
     """No request will get an answer."""
 
@@ -77,6 +83,15 @@ class Transient(Setback):
 class Throttled(Setback):
     def __init__(self, reason: str, seconds: float | None) -> None:
         super().__init__(reason, tries=20, wait=seconds, throttled=True)
+
+
+class OutOfTokens(Throttled):
+    """A quota of tokens a minute has no room for the request: for now, or for ever."""
+
+    def __init__(self, reason: str, seconds: float | None, quota: int | None) -> None:
+        super().__init__(reason, seconds)
+        self.quota = quota
+        self.is_hopeless = (seconds or 0) > LONGEST_WAIT  # Azure may ask for a whole day
 
 
 class Unsupported(Exception):

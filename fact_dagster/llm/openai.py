@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fact_dagster.llm.dialect import (
     Completion,
     Fatal,
+    OutOfTokens,
     Provider,
     Rejected,
     Settings,
@@ -25,6 +26,7 @@ from fact_dagster.llm.replies import BOUNDS, Json, without_bounds
 from fact_dagster.net.messages import Request, Response
 from fact_dagster.net.retry import retry_after
 
+_CHAT = "/chat/completions"
 _NO_CREDIT = {
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -42,6 +44,7 @@ _NO_SUCH_MODEL = re.compile(
     r"model_not_found|not a valid model|invalid model|\bmodel \S+ (?:not found|does not exist)",
     re.IGNORECASE,
 )
+_TOKEN_QUOTA = re.compile("token rate limit|tokens per min", re.IGNORECASE)
 _NO_PROVIDER = re.compile("requested parameters", re.IGNORECASE)
 # Each option that a request can do without, and how an error message names it.
 _OPTIONS = {
@@ -59,7 +62,8 @@ class OpenAI:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._url, self._headers = _endpoint(settings)
+        self._url = endpoint(settings.base_url, settings.model, _CHAT)
+        self._headers = key_header(settings.base_url, settings.key)
 
     def request(self, prompt: str, schema: Json, cap: int, without: frozenset[str]) -> Request:
         settings = self._settings
@@ -142,19 +146,27 @@ class OpenRouter(OpenAI):
         return replace(super().read(request, response), cost_usd=cost)
 
 
-def _endpoint(settings: Settings) -> tuple[str, dict[str, str]]:
-    """The URL and the key's header. Azure's dated API has its own form of both."""
-    base, mark, query = settings.base_url.partition("?")
-    base = base.rstrip("/").removesuffix("/chat/completions")
-    is_dated = "api-version=" in query
-    if is_dated and base.endswith("/openai"):
-        base += f"/deployments/{quote(settings.model, safe='')}"
-    url = f"{base}/chat/completions{mark}{query}"
-    if not settings.key:
-        return url, {}
-    if is_dated and "/deployments/" in base:
-        return url, {"api-key": settings.key}
-    return url, {"Authorization": f"Bearer {settings.key}"}
+def endpoint(base_url: str, model: str, path: str) -> str:
+    """Azure's dated API has chat under the deployment, and its other paths beside that."""
+    base, mark, query = base_url.partition("?")
+    base = re.sub(f"(?:{_CHAT}|/responses)$", "", base.rstrip("/"))
+    if _is_dated(base_url):
+        base, _, deployment = base.partition("/deployments/")
+        if path == _CHAT:
+            base += f"/deployments/{deployment or quote(model, safe='')}"
+    return base + path + mark + query
+
+
+def key_header(base_url: str, key: str | None) -> dict[str, str]:
+    if not key:
+        return {}
+    return {"api-key": key} if _is_dated(base_url) else {"Authorization": f"Bearer {key}"}
+
+
+def _is_dated(base_url: str) -> bool:
+    base, _, query = base_url.partition("?")
+    is_azures = re.search(f"/deployments/|/openai(?:{_CHAT}|/responses)?/?$", base)
+    return bool(is_azures) and "api-version=" in query
 
 
 def _output_tokens(usage: object) -> int | None:
@@ -186,6 +198,9 @@ def _failure(request: Request, response: Response, status: int, error: object) -
         return Rejected(f"the service's content filter refused the prompt ({cause})")
     if status == 413 or _TOO_LONG.search(said):
         return TooLong(cause, dig_count(error, "n_ctx"))
+    if status == 429 and _TOKEN_QUOTA.search(message):
+        quota = re.fullmatch("[0-9]{1,12}", response.headers.get("x-ratelimit-limit-tokens", ""))
+        return OutOfTokens(cause, wait, int(quota[0]) if quota else None)
     if status in (402, 429):
         return Throttled(cause, wait)
     if status in (408, 409) or status >= 500:

@@ -49,6 +49,7 @@ def read_settings(name: str, env: settings.Env) -> Settings:
         own_base_url=urlsplit(url).netloc != urlsplit(provider.base_url).netloc,
         self_hosted=self_hosted,
         key=key,
+        workspace=settings.secret(env, f"{stem}_WORKSPACE_ID"),
         missing_key=missing_key,
         rate=settings.MODEL_RATE.read(env),
         timeout=settings.MODEL_TIMEOUT.read(env),

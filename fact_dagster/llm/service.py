@@ -2,19 +2,25 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count
 
 from fact_dagster.errors import ServiceError
 from fact_dagster.llm.dialect import (
+    LONGEST_WAIT,
     Completion,
     Fatal,
+    OutOfTokens,
+    OverQuota,
     Rejected,
     Settings,
     Throttled,
     Transient,
     Unsupported,
 )
+from fact_dagster.llm.quota import Quota
 from fact_dagster.llm.replies import Json
+from fact_dagster.llm.tokens import estimate_tokens
 from fact_dagster.net.access import check_access, offline_reason
 from fact_dagster.net.exchange import exchange
 from fact_dagster.net.limits import Limiter
@@ -25,7 +31,6 @@ from fact_dagster.settings import MODEL_TIMEOUT, redact
 from fact_dagster.text.safe import one_line
 
 _TRIES_IF_SLOW = 2  # the server may have done the work, and billed it
-_LONGEST_WAIT = 600  # seconds
 _MASKED_KEY = re.compile(r"[\w-]*\*{4,}[\w-]*")
 _NO_SCHEMA = "takes no schema, so nothing holds its replies to the form; each is still checked"
 _NO_JSON_MODE = "has no JSON mode, so only the prompt asks for the form; replies are still checked"
@@ -52,7 +57,8 @@ class Service:
         self._name = f"{settings.provider}:{settings.model}"
         self._network, self._say = network, say
         limiter = Limiter(network, per_minute=settings.rate)
-        self._server = Server(network, limiter, down_after=10, longest_wait=_LONGEST_WAIT)
+        self._server = Server(network, limiter, down_after=10, longest_wait=LONGEST_WAIT)
+        self._quota = Quota()
         self._lock = threading.Lock()
         self._without: frozenset[str] = frozenset()
         self._fatal = settings.missing_key
@@ -68,9 +74,20 @@ class Service:
         self, prompt: str, schema: Json, cap: int, on_timeout: Callable[[], None]
     ) -> Completion:
         """Raises Rejected when this call gets no reply, and ServiceError when none will."""
+        size, refusals = estimate_tokens(prompt) + cap, count(1)
+
+        def send() -> Completion:
+            try:
+                completion = self._send(prompt, schema, cap, on_timeout)
+            except Throttled as error:
+                self._check_wait_helps(error, size, refusals)
+                raise
+            self._quota.took(size)
+            return completion
+
         while True:
             try:
-                return self._server.call(lambda: self._send(prompt, schema, cap, on_timeout))
+                return self._server.call(send)
             except Unsupported as refusal:
                 self._leave_out(refusal.option)
             except Resting as cause:
@@ -101,11 +118,15 @@ class Service:
             raise (Transient if error.transient else Rejected)(error.reason) from None
         except Fatal as error:
             raise self._stop(str(error)) from None
-        except Throttled as error:
-            if error.wait and error.wait > _LONGEST_WAIT:
-                minutes = f"{error.wait / 60:,.0f} minutes"
-                raise self._stop(f"the service asks to wait {minutes} ({error})") from None
-            raise
+
+    def _check_wait_helps(self, error: Throttled, size: int, refusals: Iterator[int]) -> None:
+        if isinstance(error, OutOfTokens) and self._quota.is_too_small_for(
+            size, error, next(refusals)
+        ):
+            raise OverQuota(f"the call is over the quota of tokens for one minute ({error})")
+        if error.wait and error.wait > LONGEST_WAIT:
+            minutes = f"{error.wait / 60:,.0f} minutes"
+            raise self._stop(f"the service asks to wait {minutes} ({error})") from None
 
     def _leave_out(self, option: str) -> None:
         with self._lock:

@@ -23,6 +23,14 @@ T = TypeVar("T")
 CONNECT_SECONDS = 10.0
 _POLL_SECONDS = 0.25
 _GRACE_SECONDS = 1.0  # after a stop, a reply that is about to arrive is still worth having
+# A NAT drops a connection that is silent for a minute, while a model may think for many. Probes
+# keep it open, and find within three minutes that it is lost. macOS has another name for the first.
+_PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 9}
+_KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
+    (socket.IPPROTO_TCP, getattr(socket, name), value)
+    for name, value in _PROBES.items()
+    if hasattr(socket, name)
+]
 
 
 @dataclass
@@ -109,7 +117,9 @@ class Dialer(httpcore.NetworkBackend):
         cause = "no address"
         for address in candidates:
             seconds = min(self.watch.left(), CONNECT_SECONDS) / min(len(candidates), 2)
-            dial = partial(httpcore.SyncBackend().connect_tcp, address, port, seconds)
+            dial = partial(
+                httpcore.SyncBackend().connect_tcp, address, port, seconds, None, _KEEP_ALIVE
+            )
             try:
                 return _WatchedStream(self.watch.wait_for(dial), self)
             except httpcore.ConnectTimeout:

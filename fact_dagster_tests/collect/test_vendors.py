@@ -19,6 +19,7 @@ from fact_dagster_tests.collect.world import (
 )
 from fact_dagster_tests.harness import query
 from fact_dagster_tests.small_world import CANAL, DAM
+from fact_dagster_tests.stand_ins.anthropic import NO_WORKSPACE
 from fact_dagster_tests.stand_ins.search_apis import (
     COST,
     KEY,
@@ -63,10 +64,11 @@ def test_a_vendor_goes_from_tasks_to_a_score(model, apis):
         ("openai:m", "api-replies/openai-responses-web-search", 117_606, 6, None),
         ("openai-chat:m", "api-replies/openai-chat-search-preview", 210, 0, None),
         ("openai-chat:m", "api-replies/perplexity-sonar", 186, 0, None),
-        ("gemini:m", "api-replies/gemini-2.5-flash-grounding", 222, 1, None),
-        ("gemini:deep-research-m", "more-replies/gemini-interaction", 1373, 2, None),
-        # Priced by the table: 8,984 tokens at $2 a million, 520 at $10, and a search at a cent.
-        ("anthropic:claude-sonnet-5", "api-replies/anthropic-web-search-sonnet", 9504, 1, 0.033168),
+        # These three have the list prices of the models that answered.
+        ("gemini:m", "api-replies/gemini-2.5-flash-grounding", 149, 1, 0.0353505),
+        ("gemini:deep-research-m", "more-replies/gemini-interaction", 1244, 2, 0.0730616),
+        # 8,984 tokens at $3 a million, 520 at $15, and a search at a cent.
+        ("anthropic:claude-sonnet-5", "api-replies/anthropic-web-search-sonnet", 9504, 1, 0.044752),
         ("xai:m", "api-replies/xai-grok-responses", 6277, 2, 0.01615085),
         ("openrouter:m", "api-replies/openrouter-annotations", 2355, 1, 0.007637029),
         ("openrouter:m", "api-replies/openrouter-perplexity-sonar", 243, 0, 0.00524),
@@ -210,6 +212,7 @@ DAILY = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]}]
         ("openai:m", error(429, "Later", {"Retry-After": "7200"}), "wait 120 minutes"),
         ("anthropic:m", error(429, "No", details=SPEND_LIMIT), "spending limit"),
         ("anthropic:m", error(400, "Your credit balance is too low"), "balance is empty"),
+        ("anthropic:m", error(400, NO_WORKSPACE), "set ANTHROPIC_WORKSPACE_ID"),
         ("gemini:m", error(429, "Quota", details=DAILY), "daily quota"),
         ("gemini:m", error(400, "No", details=[{"reason": "API_KEY_INVALID"}]), "key was not"),
         ("xai:m", Reply({"error": "Used all available credits"}, 429), "balance is empty"),
@@ -252,3 +255,60 @@ def test_another_answering_model_is_named(apis):
 def test_a_bad_name_is_refused(model, cause):
     with pytest.raises(InputError, match=cause):
         ask(model)
+
+
+def test_claude_is_asked_to_cache_each_leg_in_the_named_workspace(apis, monkeypatch):
+    write_tasks(1)
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
+    apis.results["Q1"] = [{"stop_reason": "pause_turn"}]
+    assert ask("anthropic:m").reports == 1
+    assert [post.json()["cache_control"] for post in apis.posts] == [{"type": "ephemeral"}] * 2
+    assert [post.headers["anthropic-workspace-id"] for post in apis.posts] == ["wrkspc_1"] * 2
+    # Or replies that were collected without a cache could not be joined by new ones.
+    assert "cache_control" not in attempts()[0]["settings"]
+
+
+@pytest.mark.parametrize(("searches", "cost"), [(10, 0.04 + 0.10), (1, 0.20 + 0.01)])
+def test_claudes_long_prompt_price_goes_by_each_call_and_not_by_their_sum(searches, cost, apis):
+    write_tasks(1)
+    usage = {"input_tokens": 400_000, "server_tool_use": {"web_search_requests": searches}}
+    apis.results["Q1"] = [{"usage": usage}]
+    assert ask("anthropic:claude-haiku-5-5", max_cost=1).cost == pytest.approx(cost)
+
+
+def test_what_geminis_searches_bring_is_not_charged_for(apis):
+    write_tasks(1)
+    usage = {"promptTokenCount": 1000, "toolUsePromptTokenCount": 90_000}
+    apis.results["Q1"] = [{"usageMetadata": usage}]
+    summary = ask("gemini:gemini-3.5-flash-lite", max_cost=1)
+    assert (summary.tokens, summary.cost) == (1000, pytest.approx(0.0003 + 0.014))
+
+
+def test_a_research_agent_can_be_capped_in_dollars(apis):
+    summary = ask("gemini:deep-research-preview-04-2026", max_cost=0.01, concurrency=1)
+    assert summary.reports == 1
+    assert summary.cost == pytest.approx(READ * 2e-6 + WRITTEN * 12e-6 + 0.014)
+
+
+@pytest.mark.parametrize("model", ["openai:ours", "openai-chat:ours"])
+@pytest.mark.parametrize("path", ["", "/deployments/ours", "/responses"])
+def test_azures_dated_api_is_reached_with_its_key(model, path, apis, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{apis.url}/azure/openai{path}?api-version=2025-04-01")
+    assert ask(model).reports == 2
+
+
+def test_openrouter_is_kept_to_the_hosts_that_have_the_makers_search(apis):
+    fee = {"prompt_tokens": 9, "cost": 0.008, "cost_details": {"upstream_inference_cost": 0.001}}
+    apis.results["Q2"] = [{"usage": fee}]
+    ask("openrouter:anthropic/made-up", listener := Listener())
+    assert [post.json()["provider"] for post in apis.posts] == [{"only": ["anthropic"]}] * 2
+    assert "task 2 rests on OpenRouter's search" in listener.said
+
+
+def test_a_model_without_a_search_of_its_own_is_not_credited_to_a_vendor(apis):
+    model = "--model=openrouter:maker/made-up"
+    said = collect(model, *CAP, "--follows=grok-deeper-search", status=2).err
+    assert "no search of its own" in said
+    assert apis.requests == []
+    ask("openrouter:maker/made-up", listener := Listener())
+    assert "with Exa" in listener.said

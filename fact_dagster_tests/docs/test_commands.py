@@ -104,7 +104,7 @@ def world(stack, monkeypatch):
         for name, value in stack.enter_context(server).env.items():
             monkeypatch.setenv(name, value)
     # List prices do not hold at a stand-in's address.
-    models = ("anthropic:claude-sonnet-5", "gemini:gemini-2.5-flash")
+    models = ("anthropic:claude-sonnet-5", "gemini:gemini-2.5-flash", "openai:gpt-5.5")
     rows = [{"model": model, "input": 2, "output": 10, "searches": 10} for model in models]
     monkeypatch.setenv("FACT_PRICES", str(Path(write_lines("prices.jsonl", rows)).absolute()))
     cited = [(DAM, "/dam"), (CANAL, "/canal"), (OTTERS, "/bread"), (BREAD, "/gone")]

@@ -164,3 +164,12 @@ def test_a_prompt_that_can_never_pass_is_split(server, refusal):
     whole, *halves = map(len, server.prompts)
     assert (label.verdict, len(halves)) == ("supported", 2)
     assert max(halves) < 0.7 * whole
+
+
+def test_a_key_of_several_workspaces_stops_the_run_until_one_is_named(ask):
+    with AnthropicStandIn() as server:
+        server.workspace = "wrkspc_1"
+        with pytest.raises(ServiceError, match="set ANTHROPIC_WORKSPACE_ID"):
+            ask(server.open_model())
+        model = server.open_model(env={"ANTHROPIC_WORKSPACE_ID": "wrkspc_1"})
+        assert ask(model).verdict == "supported"

@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import socket
 import threading
 import traceback
 import tracemalloc
@@ -11,6 +12,7 @@ import pytest
 from fact_dagster.net.decompress import zstd
 from fact_dagster.net.exchange import ExchangeError, Request, exchange
 from fact_dagster.net.network import Network, Stopped
+from fact_dagster.net.sockets import Dialer, Watch
 from fact_dagster_tests.stand_ins import web as faults
 from fact_dagster_tests.stand_ins.server import Reply
 from fact_dagster_tests.stand_ins.web import FakeInternet, Web, closed_port
@@ -170,3 +172,11 @@ def test_a_key_shows_in_no_error_or_repr(ending):
 def test_an_error_survives_pickling():
     error = pickle.loads(pickle.dumps(ExchangeError("tls", "bad certificate", True)))
     assert (error.fault, str(error), error.answered) == ("tls", "bad certificate", True)
+
+
+def test_a_silent_connection_is_probed_before_a_nat_would_drop_it():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        stream = Dialer(Watch(10), guarded=False).connect_tcp(*server.getsockname())
+        with stream.get_extra_info("socket") as dialled:
+            assert dialled.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+            assert dialled.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) < 60

@@ -13,10 +13,14 @@ def error(status, message, kind="invalid_request_error", headers=None, **details
     return Reply({"type": "error", "error": body, "request_id": "req_1"}, status, headers or {})
 
 
+NO_WORKSPACE = "This key is not scoped to a workspace. Send the anthropic-workspace-id header."
+
+
 class AnthropicStandIn(ModelStandIn):
     """`cached` tokens of each prompt are read from the cache, and counted apart."""
 
     provider = "anthropic"
+    workspace = None  # that a request must name
 
     def __init__(self, *, longest_reply=64_000, takes_schemas=True, cached=0, **options):
         super().__init__(**options)
@@ -36,6 +40,8 @@ class AnthropicStandIn(ModelStandIn):
             return error(404, "Not found", "not_found_error")
         if not request.headers.get("anthropic-version"):
             return error(400, "anthropic-version: header is required")
+        if request.headers.get("anthropic-workspace-id") != self.workspace:
+            return error(400, NO_WORKSPACE)
         for name in body.keys() - _FIELDS:
             return error(400, f"{name}: Extra inputs are not permitted")
         if (cap := body["max_tokens"]) > self.longest_reply:

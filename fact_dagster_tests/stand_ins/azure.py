@@ -8,6 +8,11 @@ from fact_dagster_tests.stand_ins.server import Reply
 DEPLOYMENT = "our-judge"
 
 
+def out_of_tokens(headers):
+    message = "Your requests have exceeded token rate limit of your current pricing tier."
+    return error(429, message, code="429", headers=headers)
+
+
 def filtered():
     inner = {"code": "ResponsibleAIPolicyViolation", "content_filter_result": {}}
     message = "The prompt met the content management policy, we think. Change it and retry."
@@ -16,6 +21,15 @@ def filtered():
 
 
 class AzureStandIn(OpenAIStandIn):
+    """A call whose prompt and cap are over `quota` gets a 429 with `quota_headers`."""
+
+    quota, quota_headers = None, None
+
+    def quirk(self, body, tokens):
+        if self.quota and tokens + body.get("max_completion_tokens", 0) > self.quota:
+            return out_of_tokens(self.quota_headers)
+        return super().quirk(body, tokens)
+
     def refuse(self, request, body):
         path, _, query = request.path.partition("?")
         parts = path.removesuffix("/chat/completions").split("/")[1:]

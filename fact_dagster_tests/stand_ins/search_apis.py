@@ -14,6 +14,7 @@ from fact_dagster_tests.stand_ins.server import Reply, StandIn
 
 KEY = "made-up-key-0123456789"
 READ, WRITTEN, COST = 900, 100, 0.25  # of each reply; COST where the vendor reports one
+_AZURE_PATHS = "openai/(responses|deployments/ours/chat/completions)"
 VENDORS = ("openai", "gemini", "anthropic", "perplexity", "xai", "openrouter")
 
 
@@ -59,6 +60,12 @@ class SearchApis(StandIn):
     def respond(self, request):
         vendor, _, path = request.path[1:].partition("/")
         header = {"gemini": "x-goog-api-key", "anthropic": "x-api-key"}.get(vendor)
+        if vendor == "azure":
+            path, _, query = path.partition("?")
+            if query != "api-version=2025-04-01" or not re.match(_AZURE_PATHS, path):
+                return error(404, "Resource not found")
+            vendor, header = "openai", "api-key"
+            path = re.sub("^openai(/deployments/ours)?", "v1", path)
         if request.headers.get(header or "Authorization") != (KEY if header else f"Bearer {KEY}"):
             given = request.headers.get(header or "Authorization")
             return error(401, f"Incorrect API key provided: {given}")
@@ -183,7 +190,7 @@ def _grounding(model, url):
         "webSearchQueries": ["Elmford dam"],
     }
     content = {"role": "model", "parts": [{"text": DAM}]}
-    tokens = {"prompt": READ - 50, "toolUsePrompt": 50, "candidates": WRITTEN - 5, "thoughts": 5}
+    tokens = {"prompt": READ, "toolUsePrompt": 50, "candidates": WRITTEN - 5, "thoughts": 5}
     return {
         "candidates": [
             {"content": content, "finishReason": "STOP", "groundingMetadata": grounding}

@@ -12,11 +12,12 @@ from fact_dagster.collect.vendor import (
     ended_with,
     error_message,
 )
+from fact_dagster.llm.anthropic import headers_for
 from fact_dagster.llm.dialect import dig, dig_count, dig_list, dig_text
 from fact_dagster.llm.prices import Usage
 from fact_dagster.llm.replies import Json
+from fact_dagster.settings import Env, secret
 
-_VERSION = "2026-10-21"
 _MAX_TOKENS = 20_000  # a reply that may be much longer has to be streamed
 _MOST_PAUSES = 10  # each leg reads all that came before it, and is billed for it
 _SEARCH_OUTAGES = ("too_many_requests", "unavailable")
@@ -25,9 +26,13 @@ _SEARCH_OUTAGES = ("too_many_requests", "unavailable")
 class Anthropic(Vendor):
     provider, usual_url = "anthropic", "https://api.anthropic.com/v1"
 
+    def __init__(self, model: str, env: Env) -> None:
+        super().__init__(model, env)
+        self._workspace = secret(env, "ANTHROPIC_WORKSPACE_ID")
+
     @property
     def headers(self) -> dict[str, str]:
-        return {"x-api-key": self.key or "", "anthropic-version": _VERSION}
+        return headers_for(self.key, self._workspace)
 
     @property
     def options(self) -> Json:
@@ -37,7 +42,9 @@ class Anthropic(Vendor):
     def request(self, prompt: str, replies: Sequence[RawReply]) -> tuple[str, Json]:
         so_far = ({"role": "assistant", "content": dig_list(r, "content")} for r in replies)
         messages = [{"role": "user", "content": prompt}, *so_far]
-        return "/messages", {**self.options, "messages": messages}
+        # Without a cache, all earlier results are billed in full again after each search.
+        cache = {"type": "ephemeral"}
+        return "/messages", {**self.options, "messages": messages, "cache_control": cache}
 
     def status(self, replies: Sequence[RawReply]) -> Status:
         reason = dig_text(replies[-1], "stop_reason")
@@ -68,3 +75,6 @@ class Anthropic(Vendor):
             cache_write_tokens=written,
             searches=dig_count(usage, "server_tool_use", "web_search_requests") or 0,
         )
+
+    def model_calls(self, usage: Usage) -> int:
+        return usage.searches + 1

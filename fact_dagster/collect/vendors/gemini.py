@@ -68,7 +68,8 @@ class Grounding(Gemini):
             return sum(dig_count(reply, "usageMetadata", f"{k}TokenCount") or 0 for k in kinds)
 
         queries = dig_list(reply, "candidates", 0, "groundingMetadata", "webSearchQueries")
-        read, written = tokens("prompt", "toolUsePrompt"), tokens("candidates", "thoughts")
+        # `toolUsePromptTokenCount` is what the searches brought, which is not charged for.
+        read, written = tokens("prompt"), tokens("candidates", "thoughts")
         return Usage(read, written, tokens("cachedContent"), 0, len(queries)) if read else None
 
     def answering_model(self, reply: RawReply) -> str:
@@ -98,8 +99,15 @@ class DeepResearch(Gemini):
         tools = dig_list(reply, "usage", "grounding_tool_count")
         queries = (dig_list(step, "arguments", "queries") for step in dig_list(reply, "steps"))
         searches = sum(dig_count(tool, "count") or 0 for tool in tools) or sum(map(len, queries))
-        read, written = tokens("input", "tool_use"), tokens("output", "thought")
+        # What a search brings is not charged for, but the pages that other tools read are.
+        kinds = {dig_text(step, "type") for step in dig_list(reply, "steps")}
+        only_searched = {k for k in kinds if k.endswith("_call")} == {"google_search_call"}
+        read = tokens("input") if only_searched else tokens("input", "tool_use")
+        written = tokens("output", "thought")
         return Usage(read, written, tokens("cached"), 0, searches) if read else None
 
     def answering_model(self, reply: RawReply) -> str:
         return dig_text(reply, "model") or dig_text(reply, "agent")
+
+    def model_calls(self, usage: Usage) -> int:
+        return usage.searches + 1
