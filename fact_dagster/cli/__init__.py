@@ -3,7 +3,6 @@
 import gc
 import io
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -23,7 +22,7 @@ from fact_dagster.cli import (
     ui,
 )
 from fact_dagster.cli.command import BAD_INPUT, FAILED, Parser
-from fact_dagster.cli.terminal import tell
+from fact_dagster.cli.terminal import outlive_readers, tell
 from fact_dagster.errors import FactError, InputError
 
 _COMMANDS = (
@@ -48,7 +47,7 @@ def build_parser() -> Parser:
         prog="fact",
         description="Check whether the citations in AI research reports hold.",
         epilog="Exit status: 0 done; 2 bad usage or input; 3 finished, but incomplete; "
-        "4 a comparison found a drop, or a check what --fail-on names; 1 anything else.",
+        "4 a comparison found a drop, or there is what --fail-on names; 1 anything else.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
@@ -63,6 +62,7 @@ def program() -> int:
     gc.set_threshold(100_000)
     # It would print the traceback of a Ctrl-C that arrives while it closes Dagster's history.
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
+    outlive_readers()
     status = main()
     gc.freeze()
     return status
@@ -81,9 +81,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except KeyboardInterrupt:
         tell("fact: interrupted. Finished work is saved, and the same command goes on from there.")
-        return FAILED
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain again when it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     return status

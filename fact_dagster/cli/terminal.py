@@ -1,12 +1,13 @@
 """Printing. Results go to standard output, and all else to standard error; both stay inert."""
 
+import io
 import json
 import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fact_dagster.text.safe import for_terminal, one_line
 from fact_dagster.text.url_secrets import masked_values
@@ -18,6 +19,23 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 30
 _STEERING = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _BOLD_RED, _PLAIN = "\x1b[1;31m", "\x1b[0m"
+
+
+class _Output(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def outlive_readers() -> None:
+    """When a reader leaves, as `head` does, the command finishes, and keeps its status."""
+    for name in ("stdout", "stderr"):
+        if stream := getattr(sys, name):
+            buffer = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+            by_line = stream.line_buffering or stream.write_through
+            setattr(sys, name, io.TextIOWrapper(buffer, stream.encoding, line_buffering=by_line))
 
 
 def show(text: str = "") -> None:
