@@ -1,6 +1,6 @@
 """`fact check`."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from fact_dagster.cli.command import (
     options_of,
     page_path,
 )
+from fact_dagster.cli.gate import add_fail_on
 from fact_dagster.cli.one_report import show_one_report
 from fact_dagster.cli.terminal import TerminalObserver, show, show_json, tell
 from fact_dagster.errors import InputError
@@ -20,9 +21,6 @@ from fact_dagster.text.phrases import listed
 
 if TYPE_CHECKING:
     from fact_dagster.model import Report
-
-# Each is a count of the result.
-_KINDS = ("contradicted", "unsupported", "partial", "unknown", "pending", "unresolved")
 
 
 def add_to(commands: Commands) -> None:
@@ -35,17 +33,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--allow-host", metavar="H", action="append", default=[], help=about)
     about = "Write a page that shows each citation beside its source."
     parser.add_argument("--out", metavar="PAGE.html", type=page_path, help=about)
-    about = f"Exit 4 if there is a citation of one of these kinds: {','.join(_KINDS)}."
-    parser.add_argument(
-        "--fail-on", metavar="KINDS", type=_kinds, action="extend", default=[], help=about
-    )
-
-
-def _kinds(written: str) -> list[str]:
-    kinds = [kind.strip().lower() for kind in written.split(",")]
-    for kind in set(kinds) - set(_KINDS):
-        raise ArgumentTypeError(f"'{kind}' is none of {', '.join(_KINDS)}")
-    return kinds
+    add_fail_on(parser, "there is a citation of")
 
 
 def _check(args: Namespace) -> int:
@@ -84,8 +72,8 @@ def _check(args: Namespace) -> int:
     if found := [f"{count:,} {kind}" for kind, count in counts.items() if count]:
         tell(f"Failed: {', '.join(found)}.")
         return GATE_FAILED
-    # A gate that could not have failed has not been passed.
-    return INCOMPLETE if result.incomplete or (counts and len(untold) == len(counts)) else 0
+    # What the judge cannot tell may be there, so the gate has not been passed.
+    return INCOMPLETE if result.incomplete or untold else 0
 
 
 def _one_report(file: Path, task_id: str | None) -> tuple[str, "Report"]:

@@ -14,7 +14,7 @@ from fact_dagster.cli.beside_paper import (
     with_interval,
 )
 from fact_dagster.cli.command import GATE_FAILED, INCOMPLETE, Commands, add_command
-from fact_dagster.cli.gate import decision_lines, show_new_failures
+from fact_dagster.cli.gate import add_fail_on, decision_lines, show_new_failures
 from fact_dagster.cli.terminal import TerminalObserver, show, show_json, show_table, tell
 from fact_dagster.errors import InputError
 from fact_dagster.score.phrases import BAND, band, per_task
@@ -38,8 +38,8 @@ def add_to(commands: Commands) -> None:
         "--max-drop",
         metavar="N",
         type=_points,
-        help="Exit 4 if B is over N points below A (for e_cit, N percent) and the interval "
-        "excludes 0; 3 if that cannot be told.",
+        help="Fail if B is over N points worse than A (for e_cit, N percent): exit 4 if the "
+        "interval excludes 0, else 3.",
     )
     parser.add_argument(
         "--rate",
@@ -47,8 +47,9 @@ def add_to(commands: Commands) -> None:
         choices=[*RATES, ALL_RATES],
         metavar="R",
         help=f"A rate for --max-drop to watch; may be repeated: {', '.join(RATES)}, or all. "
-        "Default: both accuracies, and full support and contradictions where the judge tells them.",
+        "Default: all but cited_share, and e_cit may fall by 40 percent.",
     )
+    add_fail_on(parser, "a citation in B is newly of")
 
 
 def _points(text: str) -> float:
@@ -65,10 +66,14 @@ def _compare(args: Namespace) -> int:
         raise InputError("--rate goes with --max-drop")
     if args.b is not None:
         return _two_scores(args)
-    if args.a is not None or args.max_drop is not None:
+    if args.a is not None or _is_gate(args):
         raise InputError("Name two scores, the baseline first: fact compare A B")
     _beside_paper(args)
     return 0
+
+
+def _is_gate(args: Namespace) -> bool:
+    return args.max_drop is not None or bool(args.fail_on)
 
 
 def _beside_paper(args: Namespace) -> None:
@@ -104,12 +109,12 @@ def _beside_paper(args: Namespace) -> None:
 def _two_scores(args: Namespace) -> int:
     from fact_dagster.reports.stages import METHOD_FILE
     from fact_dagster.results.comparing.compare import compare
-    from fact_dagster.results.comparing.gate import gate
+    from fact_dagster.results.comparing.gate import Rules, gate
     from fact_dagster.results.comparing.measure_again import measured_alike
     from fact_dagster.results.comparing.stored import find_compared
     from fact_dagster.store.home import Home
 
-    home, names, is_gate = Home.at(args.home), (args.a, args.b), args.max_drop is not None
+    home, names, is_gate = Home.at(args.home), (args.a, args.b), _is_gate(args)
     with home.reading() as db:
         a, b = (find_compared(db, name, args.window, args.judge, is_gate) for name in names)
     for name in names:
@@ -120,7 +125,8 @@ def _two_scores(args: Namespace) -> int:
     if is_gate:
         a, b = measured_alike(home, a, b, TerminalObserver())
     comparison = compare(a, b)
-    decision = gate(a, b, comparison, args.max_drop, args.rate or ()) if is_gate else None
+    rules = Rules(args.max_drop, args.rate or (), list(dict.fromkeys(args.fail_on)))
+    decision = gate(a, b, comparison, rules) if is_gate else None
     if args.json:
         show_json(comparison | {"gate": decision})
     else:
@@ -128,7 +134,7 @@ def _two_scores(args: Namespace) -> int:
     if decision is None:
         return 0
     if not args.json:
-        show_new_failures(decision["newly_failing"])
+        show_new_failures(decision)
         show()
     for line in decision_lines(decision):
         (tell if args.json else show)(line)
@@ -176,6 +182,7 @@ def _rates(comparison: Row) -> Iterator[list[str]]:
     yield row("contradicted_rate")
     counts = (comparison["contradicted"][side] for side in "ab")
     yield ["contradicted", *("n/a" if count is None else f"{count:,}" for count in counts), ""]
+    yield row("unresolved_rate")
     yield row("cited_share")
     e_cit = comparison["e_cit"]
     change = with_interval(e_cit, scale=1)

@@ -10,6 +10,7 @@ from fact_dagster.text.phrases import counted, listed
 
 LATE_AFTER_DAYS = 90
 _MANY_UNUSABLE = 0.2  # of the pairs
+_MANY_UNRESOLVED = 0.1  # of the citations; unlike unusable pages, they lower no accuracy
 
 
 def caveats(
@@ -35,6 +36,12 @@ def caveats(
         said.append(
             f"Unusable pages: {score.unknown:,} of {counted(score.pairs, 'pair')} could not be "
             "checked, which lowers c_acc and is left out of valid_rate."
+        )
+    citations = score.pairs + score.unresolved
+    if score.pairs and score.unresolved > _MANY_UNRESOLVED * citations:
+        said.append(
+            f"Unresolved markers: {score.unresolved:,} of {counted(citations, 'citation')} lead to "
+            f"no source. The accuracies cover only the other {score.pairs:,}."
         )
     said += judge_caveats(method.judge_labelled(score.judge), score.system, score.judge_versions)
     if score.judge == RECORDED and score.partial is not None and not score.judge_versions:

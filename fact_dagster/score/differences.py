@@ -53,6 +53,8 @@ def _around_a_steady_change(
 
 
 def _items_behind(rate: str, task: Tally) -> int:
+    if rate == "unresolved_rate":
+        return task.citations
     if rate == "cited_share":
         return task.pairs
     return task.judged if rate in ("c_acc", "c_acc_strict", "e_cit") else task.decided

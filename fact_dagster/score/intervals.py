@@ -33,6 +33,8 @@ def resampled(tasks: Sequence[Tally]) -> dict[str, Floats]:
                 task.decided,
                 task.cited_chars or 0,
                 task.prose_chars,
+                task.unresolved,
+                task.citations,
             )
             for task in tasks
         ],
@@ -44,7 +46,8 @@ def resampled(tasks: Sequence[Tally]) -> dict[str, Floats]:
         random.randint(len(tasks), size=(_BLOCK, len(tasks))) for _ in range(RESAMPLES // _BLOCK)
     )
     sums = np.concatenate([columns[drawn].sum(1) for drawn in blocks])
-    accuracy, strict, judged, waiting, supported, full, contradicted, decided, cited, prose = sums.T
+    accuracy, strict, judged, waiting, supported, full, contradicted, decided = sums.T[:8]
+    cited, prose, unresolved, citations = sums.T[8:]
 
     def mean(total: Floats) -> Floats:
         return (total + np.where(waiting > 0, waiting * total / judged, 0)) / len(tasks)
@@ -56,6 +59,7 @@ def resampled(tasks: Sequence[Tally]) -> dict[str, Floats]:
             "valid_rate": supported / decided,
             "valid_rate_strict": full / decided,
             "contradicted_rate": contradicted / decided,
+            "unresolved_rate": unresolved / citations,
             "e_cit": supported / len(tasks),
             "cited_share": cited / prose,
         }

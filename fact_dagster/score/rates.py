@@ -59,6 +59,10 @@ class Tally:
         return self.judged + self.pending
 
     @property
+    def citations(self) -> int:
+        return self.pairs + self.unresolved
+
+    @property
     def has_gap(self) -> bool:
         """Some of its citations have no verdict, through a fault on our side."""
         return self.pending > 0 or self.unextracted or self.not_understood
@@ -127,6 +131,12 @@ def _of_decided(count: int, tasks: Sequence[Tally]) -> float | None:
     return count / decided if decided else None
 
 
+def unresolved_rate(tasks: Sequence[Tally]) -> float | None:
+    """Markers that lead to no source / (pairs + those markers), pooled over tasks."""
+    citations = sum(task.citations for task in tasks)
+    return sum(task.unresolved for task in tasks) / citations if citations else None
+
+
 def e_cit(tasks: Sequence[Tally]) -> float | None:
     """Supported pairs / tasks."""
     return sum(task.supported for task in tasks) / len(tasks) if is_measurable(tasks) else None
@@ -155,13 +165,14 @@ def _is_decided(task: Tally) -> bool:
     return task.decided > 0
 
 
-# Every figure of a score that two scores are compared on, by its field.
+# Every figure that two scores are compared on.
 RATES = {
     "c_acc": Formula(c_acc, _is_known),
     "c_acc_strict": Formula(partial(c_acc, strict=True), _is_known),
     "valid_rate": Formula(valid_rate, _is_decided),
     "valid_rate_strict": Formula(partial(valid_rate, strict=True), _is_decided),
     "contradicted_rate": Formula(contradicted_rate, _is_decided),
+    "unresolved_rate": Formula(unresolved_rate, lambda task: task.citations > 0),
     "e_cit": Formula(e_cit, _is_known),
     "cited_share": Formula(
         lambda tasks: cited_share((task.prose_chars, task.cited_chars) for task in tasks),

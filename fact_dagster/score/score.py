@@ -111,6 +111,7 @@ def make_score(
     figures: dict[str, Any] = {f"pages_{status}": statuses[status] for status in PAGE_STATUSES}
     figures |= {name: sum(getattr(task, name) for task in tallies) for name in rates.COUNTS}
     figures |= rates.rates_of(tallies, rates.untold_rates(tells_partial, tells_contradiction))
+    del figures["unresolved_rate"]  # a score has its two counts
     if len(tallies) > 1:
         from fact_dagster.score.intervals import intervals  # loads NumPy
 

@@ -59,7 +59,7 @@ def test_tasks_are_matched_on_id_and_prompt(compare):
         ("good", "worse", "5 --rate valid_rate", 4, "Dropped: valid_rate fell"),
         ("good", "worse", "50", 0, "no drop beyond 50"),
         ("worse", "good", "0", 0, "no drop beyond 0"),
-        ("good", "slip", "1", 0, "c_acc fell by 8.33 points, but its interval includes 0"),
+        ("good", "slip", "1", 3, "c_acc fell by 8.33 points"),
         ("good", "silent", "5", 4, "Dropped: c_acc fell"),
         ("good", "silent", "5 --rate valid_rate", 0, "valid_rate shows no drop"),
         ("fewer", "good", "5", 0, "only in B: task 11, 12"),

@@ -17,8 +17,7 @@ def test_the_default_gate_fails_false_figures_that_count_as_partial_support(inst
     run("false", cited(62))
     found = gate("true", "false", "--json", status=4).json
     assert (found["c_acc"]["difference"], found["valid_rate"]["difference"]) == (0, 0)
-    assert found["gate"]["dropped"] == ["valid_rate_strict"]
-    assert list(found["gate"]["also_fell"]) == ["c_acc_strict"]
+    assert found["gate"]["dropped"] == ["c_acc_strict", "valid_rate_strict"]
     *_, others, last = gate("true", "false", "--rate", "c_acc", status=0).out.splitlines()
     assert "valid_rate_strict fell by 100.00 points" in others
     assert last == "Passed: c_acc shows no drop beyond 2."
@@ -36,11 +35,14 @@ def test_a_rise_in_contradictions_is_a_drop(install):
     assert gate("false", "vague", "--json", status=0).json["gate"]["also_fell"] == {}
 
 
-def test_all_rates_fail_a_version_that_drops_two_thirds_of_its_citations(install):
+def test_a_version_that_drops_two_thirds_of_its_citations_fails(install):
     install_judge(install)
     run("many", cited())
     run("few", cited()[:1])
-    assert "e_cit fell by 66.67% of the baseline" in gate("many", "few", status=0).out
+    assert "e_cit fell by 66.67% of the baseline" in gate("many", "few", status=4).out
+    gate("many", "few", "--rate", "c_acc", status=0)
+    run("fewer", cited()[:2])
+    assert "e_cit" in gate("many", "fewer", "--json", status=0).json["gate"]["also_fell"]
     fact("export", "--system", "many", "--out", "baseline")
     found = gate("baseline", "few", "--rate", "all", "--json", status=4).json
     assert found["gate"]["dropped"] == ["e_cit", "cited_share"]
@@ -89,6 +91,7 @@ def test_the_citations_that_newly_fail_are_listed_with_contradictions_first(inst
         "statement": statement("Wexcombe", 62),
         "url": f"{SITE}/Wexcombe",
         "outcome": "contradicted",
+        "kinds": ["contradicted", "unsupported"],
         "was": None,
         "why": "The judge found that the page says otherwise.",
     }

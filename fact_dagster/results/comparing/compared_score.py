@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fact_dagster.methods import RULES, Setup
-from fact_dagster.model import Label, Report
+from fact_dagster.model import Extraction, Label, Recorded, Report
 from fact_dagster.reference import Window
 from fact_dagster.score.rates import Tally, untold_rates
 from fact_dagster.steps.pairs import PAIRS
@@ -23,6 +23,21 @@ class JudgedPair(NamedTuple):
     url: str
     text_id: str | None  # None where the page is not usable
     label: Label
+
+
+class UnresolvedMarker(NamedTuple):
+    task_id: str
+    statement: str
+    cited_as: str
+
+
+def markers_of(found: Mapping[str, Extraction | Recorded | None]) -> list[UnresolvedMarker]:
+    """`found` is by task id."""
+    return [
+        UnresolvedMarker(task_id, marker.statement, marker.cited_as)
+        for task_id, each in found.items()
+        for marker in (each.unresolved if each else ())
+    ]
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,7 @@ class ComparedScore:
     tasks: Mapping[str, Tally]
     prompts: Mapping[str, str | None]
     pairs: Sequence[JudgedPair]
+    unresolved: Sequence[UnresolvedMarker]
     incomplete: bool
     tells_partial: bool
     tells_contradiction: bool
@@ -83,6 +99,7 @@ def described_by(
     tasks: Mapping[str, Tally],
     prompts: Mapping[str, str | None],
     pairs: Sequence[JudgedPair],
+    unresolved: Sequence[UnresolvedMarker],
 ) -> ComparedScore:
     """`method` is as `describe_method` gives it, in this release or an earlier one."""
     score, code, identity = method["score"], method["code_versions"], method["judge_identity"]
@@ -94,6 +111,7 @@ def described_by(
         tasks,
         prompts,
         pairs,
+        unresolved,
         incomplete=bool(score["incomplete"]),
         tells_partial=score.get("partial") is not None,
         tells_contradiction=score.get("contradicted") is not None,

@@ -24,6 +24,7 @@ from fact_dagster.results.comparing.compared_score import (
     JudgedPair,
     Materials,
     described_by,
+    markers_of,
 )
 from fact_dagster.score import rates
 from fact_dagster.score.caveats import judge_caveats
@@ -51,7 +52,7 @@ def from_export(folder: Path) -> ComparedScore:
         return found
     try:
         method = json.loads(read_text(method_file))
-        found = described_by(method, found.tasks, found.prompts, found.pairs)
+        found = described_by(method, found.tasks, found.prompts, found.pairs, found.unresolved)
         if not _adds_up(found.tasks, method["score"]):
             cause = f"its tasks and verdicts do not add up to the score in {METHOD_FILE}"
             raise InputError.at(file, None, f"{cause}; export again")
@@ -86,6 +87,7 @@ def _as_recorded(
         tasks,
         {task_id: report.prompt for task_id, report in reports.items()},
         pairs,
+        markers_of({task_id: report.recorded for task_id, report in reports.items()}),
         incomplete=gap,
         tells_partial=rates.tells_partial(labels, otherwise=False),
         tells_contradiction=rates.tells_contradiction(labels, otherwise=False),

@@ -1,72 +1,91 @@
 """The gate for CI: has B dropped below the baseline?"""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fact_dagster.results.comparing.compare import differences_over
 from fact_dagster.results.comparing.compared_score import ComparedScore
 from fact_dagster.results.comparing.new_failures import new_failures
 from fact_dagster.score.differences import Difference
-from fact_dagster.score.rates import ACCURACIES, ALL_RATES, RATES
+from fact_dagster.score.rates import ACCURACIES, ALL_RATES, RATES, unresolved_rate
 from fact_dagster.store.schema import Row
 from fact_dagster.text.phrases import counted, listed
 
-# A false figure is often partial support, which neither accuracy tells from full support.
-_BY_DEFAULT = (*ACCURACIES, "valid_rate_strict", "contradicted_rate")
+_WORSE_IF_HIGHER = ("contradicted_rate", "unresolved_rate")
+# A count swings more than a rate, so unless it is asked for, it may fall by this percentage.
+_E_CIT_LEEWAY = 40.0
+_RATE_OF_KIND = {"contradicted": "contradicted_rate", "partial": "valid_rate_strict"}
 
 Differences = Mapping[str, Difference]
+Limits = Mapping[str, float]  # how much worse each watched rate may get
 
 
-def gate(
-    a: ComparedScore, b: ComparedScore, comparison: Row, max_drop: float, asked: Sequence[str]
-) -> Row:
-    """`result` is `dropped`, `passed`, or `undecided` where a drop could have gone unseen."""
+@dataclass(frozen=True)
+class Rules:
+    """What the user asked the gate to watch."""
+
+    max_drop: float | None = None
+    rates: Sequence[str] = ()
+    fail_on: Sequence[str] = ()
+
+
+def gate(a: ComparedScore, b: ComparedScore, comparison: Row, rules: Rules) -> Row:
+    """`result` is `dropped`, `passed`, or `undecided` where a drop is unsure or could be hidden."""
     tasks = [task["task_id"] for task in comparison["tasks"]]
     found = {rate: Difference(**comparison[rate]) for rate in RATES}
-    rates, unwatched = _watched(asked, found)
-    beyond = [rate for rate in rates if _drop(rate, found[rate]) > max_drop]
-    dropped = _dropped(rates, found, max_drop)
+    limits, unwatched = _watched(rules, found)
+    beyond = _beyond(limits, found)
     if any(b.tasks[task_id].has_gap for task_id in tasks):
         # It is a count, which a fault on our side lowers too.
-        dropped = [rate for rate in dropped if rate != "e_cit"]
-    doubts = list(_doubts(a, b, comparison["unmatched"], rates, found))
-    passes_anyway = _passes_at_best(a, b, tasks, rates, max_drop)
-    if a.incomplete and not passes_anyway:
-        doubts.insert(0, "A is incomplete")
-    if dropped:
+        beyond = [rate for rate in beyond if rate != "e_cit"]
+    dropped = [rate for rate in beyond if _is_sure(rate, found[rate])]
+    failures = new_failures(a, b, rules.fail_on)
+    counts = Counter(kind for failure in failures for kind in failure["kinds"])
+    failed = {kind: counts[kind] for kind in rules.fail_on if counts[kind]}
+    passes_anyway = _passes_at_best(a, b, tasks, limits, rules.fail_on)
+    doubts = [
+        *["A is incomplete"] * (a.incomplete and not passes_anyway),
+        *_gaps(a, b, comparison["unmatched"], limits),
+        *_untold(a, b, rules.fail_on),
+        *_unmeasured(a, b, limits, found),
+    ]
+    if dropped or failed:
         result, named = "dropped", dropped
-        each = "that" if len(dropped) == 1 else "each"
-        reasons = [_fall(rate, found[rate]) for rate in dropped]
-        reasons.append(f"{each} is beyond {max_drop:g}, and its interval excludes 0")
-    elif doubts:
-        result, named, reasons = "undecided", [], doubts
+        reasons = [f"{_excess(r, found, limits)}, and its interval excludes 0" for r in dropped]
+        reasons += (f"{counted(n, 'citation')} newly {kind}" for kind, n in failed.items())
+    elif beyond or doubts:
+        result, named = "undecided", beyond
+        reasons = [f"{_excess(r, found, limits)}, which may be chance" for r in beyond] + doubts
     else:
-        result, named = "passed", beyond
-        reasons = [f"{_fall(rate, found[rate])}, but its interval includes 0" for rate in beyond]
-        if steady := [rate for rate in rates if rate not in beyond]:
-            verb = "shows" if len(steady) == 1 else "show"
-            reasons.append(f"{listed(steady)} {verb} no drop beyond {max_drop:g}")
+        result, named, reasons = "passed", [], list(_why_passed(limits, rules.fail_on))
         if passes_anyway:
             reasons.append("it would pass even if A's pending pairs were all fully supported")
     others = [rate for rate in RATES if rate not in named and _drop(rate, found[rate]) > 0]
     return {
         "result": result,
-        "max_drop": max_drop,
-        "rates": rates,
+        "max_drop": rules.max_drop,
+        "rates": list(limits),
         "dropped": dropped,
+        "fail_on": list(rules.fail_on),
+        "failed": failed,
         "reasons": reasons,
         "not_watched": {rate: _why_null(rate, a, "A") for rate in unwatched},
         "also_fell": {rate: _fall(rate, found[rate]) for rate in others},
-        "newly_failing": new_failures(a, b, set(tasks)),
+        "newly_failing": failures,
     }
 
 
-def _watched(asked: Sequence[str], found: Differences) -> tuple[list[str], list[str]]:
+def _watched(rules: Rules, found: Differences) -> tuple[Limits, list[str]]:
     """And those left out: a rate that was not named is watched only if the baseline has it."""
-    implied = RATES if ALL_RATES in asked else () if asked else _BY_DEFAULT
-    wanted = [rate for rate in RATES if rate in asked or rate in implied]
-    left_out = [r for r in wanted if found[r].a is None and r not in (*asked, *ACCURACIES)]
-    return [rate for rate in wanted if rate not in left_out], left_out
+    if rules.max_drop is None:
+        return {}, []
+    limits = {r: rules.max_drop for r in RATES if r in rules.rates or ALL_RATES in rules.rates}
+    if not limits:
+        limits = {rate: rules.max_drop for rate in RATES if rate != "cited_share"}
+        limits["e_cit"] = max(rules.max_drop, _E_CIT_LEEWAY)
+    left_out = [r for r in limits if found[r].a is None and r not in (*rules.rates, *ACCURACIES)]
+    return {rate: limit for rate, limit in limits.items() if rate not in left_out}, left_out
 
 
 def _drop(rate: str, found: Difference) -> float:
@@ -75,45 +94,76 @@ def _drop(rate: str, found: Difference) -> float:
     if rate == "e_cit":
         change = (found.b / found.a - 1) if found.a and found.b is not None else 0
     # Rounded, so that a drop of exactly N is not beyond N.
-    return round(100 * (change if rate == "contradicted_rate" else -change), 8)
+    return round(100 * (change if rate in _WORSE_IF_HIGHER else -change), 8)
 
 
-def _dropped(rates: Sequence[str], found: Differences, max_drop: float) -> list[str]:
-    def is_sure(rate: str, each: Difference) -> bool:
-        return (each.low or 0) > 0 if rate == "contradicted_rate" else (each.high or 0) < 0
+def _beyond(limits: Limits, found: Differences) -> list[str]:
+    return [rate for rate, limit in limits.items() if _drop(rate, found[rate]) > limit]
 
-    return [r for r in rates if _drop(r, found[r]) > max_drop and is_sure(r, found[r])]
+
+def _is_sure(rate: str, found: Difference) -> bool:
+    return (found.low or 0) > 0 if rate in _WORSE_IF_HIGHER else (found.high or 0) < 0
 
 
 def _fall(rate: str, found: Difference) -> str:
     unit = "% of the baseline" if rate == "e_cit" else " points"
-    verb = "rose" if rate == "contradicted_rate" else "fell"
+    verb = "rose" if rate in _WORSE_IF_HIGHER else "fell"
     return f"{rate} {verb} by {_drop(rate, found):.2f}{unit}"
 
 
+def _excess(rate: str, found: Differences, limits: Limits) -> str:
+    return f"{_fall(rate, found[rate])}, beyond {limits[rate]:g}"
+
+
+def _why_passed(limits: Limits, fail_on: Sequence[str]) -> Iterator[str]:
+    for limit in sorted(set(limits.values())):
+        rates = [rate for rate in limits if limits[rate] == limit]
+        verb = "shows" if len(rates) == 1 else "show"
+        yield f"{listed(rates, len(RATES))} {verb} no drop beyond {limit:g}"
+    if fail_on:
+        yield f"no citation is newly {' or '.join(fail_on)}"
+
+
 def _passes_at_best(
-    a: ComparedScore, b: ComparedScore, tasks: Sequence[str], rates: Sequence[str], max_drop: float
+    a: ComparedScore, b: ComparedScore, tasks: Sequence[str], limits: Limits, fail_on: Sequence[str]
 ) -> bool:
     """Pairs that measuring A again left pending hide no drop, if none shows when they all hold."""
-    own = list(a.tasks.values())
-    if not (a.was_complete and any(task.pending for task in own)):
+    if fail_on or not (a.was_complete and any(task.pending for task in a.tasks.values())):
         return False
     best = {
         task_id: replace(task, supported=task.supported + task.pending, pending=0)
         for task_id, task in a.tasks.items()
     }
-    return not _dropped(rates, differences_over(replace(a, tasks=best), b, tasks), max_drop)
+    return not _beyond(limits, differences_over(replace(a, tasks=best), b, tasks))
 
 
-def _doubts(
-    a: ComparedScore, b: ComparedScore, unmatched: Row, rates: Sequence[str], found: Differences
-) -> Iterator[str]:
+def _gaps(a: ComparedScore, b: ComparedScore, unmatched: Row, limits: Limits) -> Iterator[str]:
+    """What B lacks, so that nothing could be found wrong with it."""
     if b.incomplete:
         yield "B is incomplete"
     if lost := len(unmatched["only_in_a"]) + len(unmatched["other_prompt"]):
         yield f"B has no match for {counted(lost, 'task')} of the baseline"
+    if (unresolved_rate(list(b.tasks.values())) or 0) > 0.5:
+        yield "most of B's markers lead to no source"
+    # These rates fall by themselves when reports are empty or pages unusable.
+    if limits.keys().isdisjoint(("c_acc", "c_acc_strict", "e_cit")):
+        before, after = (sum(task.decided for task in side.tasks.values()) for side in (a, b))
+        if after * 2 < before:
+            yield f"B has {counted(after, 'pair')} judged on a page, where A has {before:,}"
+
+
+def _untold(a: ComparedScore, b: ComparedScore, fail_on: Sequence[str]) -> Iterator[str]:
+    for kind in fail_on:
+        sides = [n for n, side in (("A", a), ("B", b)) if _RATE_OF_KIND.get(kind) in side.untold]
+        if sides:
+            yield f"the judge of {listed(sides)} cannot tell what is {kind}"
+
+
+def _unmeasured(
+    a: ComparedScore, b: ComparedScore, limits: Limits, found: Differences
+) -> Iterator[str]:
     unsure = []
-    for rate in rates:
+    for rate in limits:
         if found[rate].a is None:
             yield _why_null(rate, a, "A")
         elif found[rate].b is None:
@@ -122,7 +172,7 @@ def _doubts(
             unsure.append(rate)
     if unsure:
         verb = "has" if len(unsure) == 1 else "have"
-        yield f"{listed(unsure)} {verb} no interval, which takes two tasks or more"
+        yield f"{listed(unsure, len(RATES))} {verb} no interval, which takes two tasks or more"
 
 
 def _why_null(rate: str, side: ComparedScore, name: str) -> str:

@@ -14,7 +14,12 @@ from fact_dagster.methods import RULES, Setup, Tools, open_extractor, open_judge
 from fact_dagster.model import Extraction, Label
 from fact_dagster.net.network import Network
 from fact_dagster.results.comparing.compare import method_differences
-from fact_dagster.results.comparing.compared_score import PARTS, ComparedScore, JudgedPair
+from fact_dagster.results.comparing.compared_score import (
+    PARTS,
+    ComparedScore,
+    JudgedPair,
+    markers_of,
+)
 from fact_dagster.results.scores import keyless_version
 from fact_dagster.score import rates
 from fact_dagster.score.caveats import judge_caveats
@@ -41,7 +46,7 @@ def measured_alike(
     planned = _with_todays_versions(a, b), _with_todays_versions(b, a)
     if differences := method_differences(*planned):
         raise InputError(
-            f"--max-drop needs scores made by one method, but {'; '.join(differences)}. "
+            f"A gate needs scores made by one method, but {'; '.join(differences)}. "
             "Measure both alike, and export the baseline again."
         )
     # B goes first, since A may use its verdicts.
@@ -84,19 +89,20 @@ class _Again:
             f"Measuring {name} again from its stored reports and pages, since it was made by "
             f"another version of {parts}. Nothing is fetched, paid for or changed."
         )
-        tasks, pairs = self._extracted() if "extractor" in outdated else (side.tasks, side.pairs)
+        extracted = self._extracted() if "extractor" in outdated else side
         setup = _judge_of(side, self.other)
-        pairs = self._judged(pairs, setup)
+        pairs = self._judged(extracted.pairs, setup)
         by_task = defaultdict(list)
         for pair in pairs:
             by_task[pair.task_id].append(pair.label)
-        tasks = {task_id: task.counting(by_task[task_id]) for task_id, task in tasks.items()}
+        tasks = {t: task.counting(by_task[t]) for t, task in extracted.tasks.items()}
         labels, judge = [pair.label for pair in pairs], open_judge(setup)
         incomplete = rates.is_incomplete(list(tasks.values())) or side.lacks_tasks
         return replace(
             self.planned,
             tasks=tasks,
             pairs=pairs,
+            unresolved=extracted.unresolved,
             incomplete=incomplete,
             was_complete=not side.incomplete,
             stale=False,
@@ -109,7 +115,7 @@ class _Again:
             ),
         )
 
-    def _extracted(self) -> tuple[Mapping[str, Tally], Sequence[JudgedPair]]:
+    def _extracted(self) -> ComparedScore:
         rules = open_extractor(Setup(RULES))
         found = {t: rules.extract(report) for t, report in self.side.materials.reports.items()}
         self._refuse_lost_annotations(found)
@@ -124,7 +130,8 @@ class _Again:
         }
         cited = [(t, pair.statement, pair.url) for t, each in found.items() for pair in each.pairs]
         pages = self._pages({(task_id, url) for task_id, _, url in cited})
-        return tasks, [JudgedPair(t, said, url, *pages[t, url]) for t, said, url in cited]
+        pairs = [JudgedPair(t, said, url, *pages[t, url]) for t, said, url in cited]
+        return replace(self.side, tasks=tasks, pairs=pairs, unresolved=markers_of(found))
 
     def _refuse_lost_annotations(self, found: Mapping[str, Extraction]) -> None:
         """Without them the baseline would lose citations, and any version would pass."""

@@ -13,6 +13,7 @@ from fact_dagster.results.comparing.compared_score import (
     ComparedScore,
     JudgedPair,
     Materials,
+    UnresolvedMarker,
     described_by,
 )
 from fact_dagster.results.comparing.exported import from_export
@@ -38,6 +39,10 @@ FROM extracted_pairs
 JOIN fetched_pages AS page USING ("window", system, task_id, url)
 LEFT JOIN (FROM judge_labels WHERE judge = ?) AS label USING ("window", system, task_id, pair_id)
 WHERE "window" = ? AND system = ?
+ORDER BY length(task_id), task_id, position
+"""
+_MARKERS = """
+SELECT task_id, statement, cited_as FROM unresolved_markers WHERE "window" = ? AND system = ?
 ORDER BY length(task_id), task_id, position
 """
 
@@ -69,6 +74,7 @@ def from_store(db: Transaction, score: Score) -> ComparedScore:
         tally_tasks(db.select(EXTRACTIONS, (), **score.scope), read_labels(db, **score.key)),
         read_prompts_of(db, score),
         [_pair(row) for row in db.rows(_PAIRS, score.judge, score.window, score.system)],
+        [UnresolvedMarker(**row) for row in db.rows(_MARKERS, score.window, score.system)],
     )
     materials = Materials(judge_of(db, score))
     if found.has_old_rules:
