@@ -20,7 +20,7 @@ from fact_dagster.methods import (
     open_part,
 )
 from fact_dagster.net.network import Network
-from fact_dagster.options import NO_HOSTS, Choice, Options
+from fact_dagster.options import NO_HOSTS, NONE, Choice, Options
 from fact_dagster.reference import PAPER_MODEL
 from fact_dagster.settings import Env
 
@@ -103,12 +103,12 @@ def check_keys(options: Options, methods: Iterable[Method], env: Env) -> None:
     """
     named, tools = spell_out(options, env), Tools(Network(env=env))
     for method in methods:
-        if method.allow_hosts or not method.offline:
+        if method.reaches_something:
             extractor = named.extractor and open_extractor(method.extractor, tools)
             for part in (extractor, named.judge and open_judge(method.judge, tools)):
                 if isinstance(part, Part) and part.missing_key:
                     raise InputError(part.missing_key)
-            if options.max_cost is not None and (missing := missing_prices([method], env)):
+            if options.max_cost not in (None, NONE) and (missing := missing_prices([method], env)):
                 raise InputError(f"--max-cost cannot be kept. {missing[0]}")
 
 

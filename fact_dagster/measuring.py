@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from fact_dagster.choosing import check_keys, missing_prices
 from fact_dagster.dry_run import estimate_run
 from fact_dagster.methods import LOCAL, RECORDED, RULES, Method
-from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options
 from fact_dagster.quality.validator import VALIDATOR
 from fact_dagster.reference import DATA
 from fact_dagster.results.scores import read_scores
 from fact_dagster.running.appending import notes_on_appending, reports_to_add
+from fact_dagster.running.caps import HomeBudget, caps_in_force
 from fact_dagster.running.intake import Intake, read_intake, split_by_window
 from fact_dagster.running.plan import notes_on, plan_methods
 from fact_dagster.running.run import Run
+from fact_dagster.running.spending import notes_on_caps
 from fact_dagster.score.score import Score
 from fact_dagster.settings import checked_environment, environment
 from fact_dagster.store.home import Home
@@ -58,6 +59,7 @@ def measure(home: Home, options: Options, window: str | None, observer: Observer
 
 def estimate(home: Home, options: Options, window: str | None, observer: Observer) -> list[Row]:
     planned = plan(home, options, window)
+    env, budget = environment(), HomeBudget(home, caps_in_force(home, options))
     rows = []
     for name, methods in planned.methods.items():
         share = planned.shares[name]
@@ -65,14 +67,13 @@ def estimate(home: Home, options: Options, window: str | None, observer: Observe
             found, notes = find_window(db, name), list(notes_on_appending(db, name, options, share))
             added = {s: reports_to_add(db, name, s, options, share) for s in share.reports}
         share = replace(share, reports=added)
-        for note in (*share.notes, *notes, *notes_on(methods, options, environment())):
+        for note in (*share.notes, *notes, *notes_on(methods, options, env)):
             observer.say(note)
-        rows += estimate_run(
-            Run(home, found, "", options, share, methods, Observer(), Budget(None), environment())
-        )
+        rows += estimate_run(Run(home, found, "", options, share, methods, Observer(), budget, env))
+    every_method = [method for methods in planned.methods.values() for method in methods.values()]
     unpriced = [planned.methods[r["window"]][r["system"]] for r in rows if r["cost_usd"] is None]
-    for missing in missing_prices(unpriced, environment()):
-        observer.say(missing)
+    for note in (*notes_on_caps(budget.caps, every_method, env), *missing_prices(unpriced, env)):
+        observer.say(note)
     return rows
 
 

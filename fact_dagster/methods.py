@@ -97,6 +97,10 @@ class Method:
         return ",".join(fetcher.name for fetcher in self.fetchers)
 
     @property
+    def reaches_something(self) -> bool:
+        return bool(self.allow_hosts) or not self.offline
+
+    @property
     def keeps_recorded_pairs_and_pages(self) -> bool:
         """Only then do recorded verdicts apply."""
         return self.extractor.name == self.chain == RECORDED

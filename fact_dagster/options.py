@@ -3,17 +3,25 @@
 import importlib.util
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from fact_dagster.errors import InputError
 
 DEFAULT_CONCURRENCY = 10
 NO_HOSTS = "none"  # as a value of --allow-host, it clears the remembered ones
-NONE = "none"  # as a value of --group or --follows, it clears the remembered one
+NONE = "none"  # as a value of --group, --follows or a cap, it clears the remembered one
 GROUPS = {"agents": "agents", "search-llms": "search LLMs"}  # as a flag, and as the paper prints it
 
 Choice = str | Callable[..., Any]  # a name; or, from Python, a function
+
+
+def _number_or_word(text: str) -> float | str:
+    with suppress(ValueError):
+        return float(text)
+    return text
 
 
 def _option(kind: Any, metavar: str | None, about: str) -> Any:
@@ -75,9 +83,14 @@ class Options:
         "A HOST or HOST:PORT that may be reached although private, or offline. "
         "Remembered; `none` clears.",
     )
-    max_tokens: int | None = _option(int, "N", "Stop calling models at this many tokens.")
-    max_cost: float | None = _option(
-        float, "USD", "Stop calling models at this many US dollars. Fetchers are not counted."
+    max_tokens: float | str | None = _option(
+        _number_or_word, "N", "As --max-cost, in tokens. Remembered; `none` clears."
+    )
+    max_cost: float | str | None = _option(
+        _number_or_word,
+        "USD",
+        "The most that this and later runs on the home may spend on models, together, in US "
+        "dollars. Remembered; `none` clears.",
     )
     concurrency: int | None = _option(int, "N", f"Calls in flight (default {DEFAULT_CONCURRENCY}).")
     workers: int | None = _option(int, "N", "Work on a local Dask cluster of N processes.")
@@ -93,11 +106,11 @@ class Options:
             raise InputError(f"There is no group '{self.group}'; choose {choices}")
         if self.append and not self.files:
             raise InputError("--append needs a file of reports to add")
-        for name in ("max_tokens", "concurrency", "workers"):
+        for name in ("concurrency", "workers"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"--{name.replace('_', '-')} must be 1 or more, not {value}")
-        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
-            raise InputError(f"--max-cost must be dollars above 0, not {self.max_cost}")
+        _check_cap("--max-cost", self.max_cost)
+        _check_cap("--max-tokens", self.max_tokens)
         if NO_HOSTS in self.allow_host and len(self.allow_host) > 1:
             raise InputError(f"--allow-host {NO_HOSTS} clears the hosts, so it goes with no other")
         for host in self.allow_host:
@@ -107,6 +120,11 @@ class Options:
             raise InputError("Choose --workers or --scheduler, not both")
         if (self.workers or self.scheduler) and not importlib.util.find_spec("distributed"):
             raise InputError('Dask is not installed. In a clone, run: pip install ".[dask]"')
+
+
+def _check_cap(flag: str, cap: object) -> None:
+    if cap not in (None, NONE) and not (isinstance(cap, Real) and 0 < float(cap) < math.inf):
+        raise InputError(f"{flag} must be a number above 0, or {NONE}, not {cap!r}")
 
 
 def options_from(given: Mapping[str, Any]) -> Options:

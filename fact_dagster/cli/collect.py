@@ -83,13 +83,12 @@ def _collect(args: Namespace) -> int:
 def _add_only(home: "Home", options: Options, window: str, observer: TerminalObserver) -> None:
     from fact_dagster.defs.launch import report_changes
     from fact_dagster.html_report.run_pages import drop_outdated_pages
-    from fact_dagster.net.limits import Budget
     from fact_dagster.running.intake import read_intake
     from fact_dagster.running.run import open_run
     from fact_dagster.steps.materialize import materialize
     from fact_dagster.steps.reports import REPORTS
 
-    given = (options, read_intake(options), observer, Budget())
+    given = (options, read_intake(options), observer)
     with open_run(home, window, str(uuid.uuid4()), *given) as run:
         materialize(run, REPORTS)
         drop_outdated_pages(home, window)

@@ -94,6 +94,7 @@ def _say_where_pages_are(home: "Home", scores: list["Score"], say: Callable[[str
 
 def _show_estimates(home: "Home", args: Namespace) -> None:
     from fact_dagster.measuring import estimate
+    from fact_dagster.running.caps import COST, TOKENS, amount, caps_in_force
 
     rows = estimate(home, options_of(args), args.window, TerminalObserver())
     if args.json:
@@ -113,5 +114,10 @@ def _show_estimates(home: "Home", args: Namespace) -> None:
     show("extract are counted by the rules, and a page yet to fetch is taken to be of usual size.")
     if any(row["calls"] or row["pages_to_fetch"] for row in rows):
         show("The cost is of models only, without their reasoning or retries, and not of fetchers.")
-    if args.max_cost and (total_cost(row["cost_usd"] for row in rows) or 0) > args.max_cost:
-        show(f"That is over --max-cost, so the run would stop at {dollars(args.max_cost)}.")
+    needed = {
+        COST: total_cost(row["cost_usd"] for row in rows) or 0,
+        TOKENS: sum(row["input_tokens"] + row["output_tokens"] for row in rows),
+    }
+    for flag, cap in caps_in_force(home, options_of(args)).items():
+        if needed[flag] > cap.left:
+            show(f"That is over {flag}, so the run would stop at {amount(flag, cap.left)}.")

@@ -18,7 +18,8 @@ from fact_dagster.errors import FactError
 from fact_dagster.html_report.address import report_url
 from fact_dagster.html_report.rendering import renderer_version
 from fact_dagster.html_report.run_pages import write_run_page
-from fact_dagster.running.run import Run, Spent, spent_in
+from fact_dagster.running.run import Run
+from fact_dagster.running.spending import Spent, spent_in
 from fact_dagster.steps.labels import LABELS
 from fact_dagster.steps.materialize import materialize
 from fact_dagster.steps.pages import PAGES
@@ -127,6 +128,8 @@ def _carry_out(names: Names, context: dg.AssetExecutionContext, step: Step) -> R
             metadata[COVERED] = dg.MetadataValue.json(list(run.methods))
         if step.purposes:
             metadata |= _spending(spent_in(run.home, run.run_id, step.purposes))
+        if spending := run.spending():
+            metadata["spending in this run so far"] = " ".join(spending)
         yield from stored.results(metadata)
         if stored.is_blocked or not _is_followed_by_scores(names, context):
             history.catch_up(run.window, STEP_OF)

@@ -9,7 +9,6 @@ from fact_dagster.defs.options import Caller, LoggingObserver
 from fact_dagster.defs.partitions import sync_windows
 from fact_dagster.defs.store import as_failure, home_of
 from fact_dagster.errors import FactError
-from fact_dagster.net.limits import Budget
 from fact_dagster.options import DEFAULT_CONCURRENCY, Options
 from fact_dagster.running.intake import read_intake
 from fact_dagster.running.run import open_run
@@ -56,7 +55,7 @@ def collect_job(names: Names, caller: Caller) -> dg.JobDefinition:
                 if adding := collected.adding:
                     sync_windows(names, home, context.instance)
                     history = History(names, home, context.instance, context.log_event)
-                    given = (adding, read_intake(adding), observer, Budget())
+                    given = (adding, read_intake(adding), observer)
                     with open_run(home, summary.window, context.run.run_id, *given) as run:
                         add_reports(run, collected.is_free_to_score, history)
             if summary.missing:

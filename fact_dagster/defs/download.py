@@ -12,7 +12,6 @@ from fact_dagster.defs.partitions import sync_windows
 from fact_dagster.defs.standing import STEP_OF
 from fact_dagster.defs.store import as_failure, home_of
 from fact_dagster.html_report.run_pages import write_run_page
-from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options
 from fact_dagster.running.intake import read_intake
 from fact_dagster.running.run import Run, open_run
@@ -44,7 +43,7 @@ def download_job(names: Names, caller: Caller) -> dg.JobDefinition:
             history = History(names, home, context.instance, context.log_event)
             for addition in found.additions:
                 options = replace(addition.options, offline=access.offline)
-                given = (options, read_intake(options), observer, Budget())
+                given = (options, read_intake(options), observer)
                 with open_run(home, addition.window, context.run.run_id, *given) as run:
                     add_reports(run, addition.has_verdicts, history)
         return found.is_whole

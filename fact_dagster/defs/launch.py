@@ -15,7 +15,6 @@ from fact_dagster.defs.instance import alive, dagster_home, open_instance, quick
 from fact_dagster.defs.names import CHANGES_JOB, DOWNLOAD_JOB, PIPELINE_JOB, Names
 from fact_dagster.defs.options import Caller, options_config, run_config
 from fact_dagster.errors import FactError
-from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options
 from fact_dagster.running.intake import Intake
 from fact_dagster.store.home import Home
@@ -75,8 +74,7 @@ def _keeping_sigterm() -> Iterator[None]:
 def measure_windows(
     home: Home, options: Options, shares: Mapping[str, Intake], observer: Observer
 ) -> None:
-    """One run for each window, on one budget."""
-    budget = Budget(options.max_tokens, options.max_cost)
+    """One run for each window."""
     for window, intake in shares.items():
         config = options_config(options)
         if len(shares) > 1 and intake.reports:
@@ -86,7 +84,7 @@ def measure_windows(
             PIPELINE_JOB,
             run_config(Names(), config),
             window,
-            Caller(observer, intake, budget, options),
+            Caller(observer, intake, options),
         )
 
 

@@ -13,10 +13,9 @@ from fact_dagster.defs.names import Names
 from fact_dagster.defs.partitions import window_of_partition
 from fact_dagster.defs.store import home_of
 from fact_dagster.methods import Setup
-from fact_dagster.net.limits import Budget
 from fact_dagster.options import Options, options_from
 from fact_dagster.running.intake import Intake, read_intake
-from fact_dagster.running.run import Run, open_run, spent_in
+from fact_dagster.running.run import Run, open_run
 from fact_dagster.steps.reports import RAW_REPORTS
 from fact_dagster.store.home import Home
 from fact_dagster.text.safe import one_line
@@ -39,7 +38,6 @@ class Caller:
 
     observer: Observer = field(default_factory=Observer)
     intake: Intake | None = None  # files that were read already
-    budget: Budget | None = None  # shared by the runs of one command
     options: Options | None = None  # they may hold a function, which run config cannot
 
 
@@ -100,13 +98,8 @@ class RunOpener:
             )
         intake = self._caller.intake or read_intake(options)
         run_id = context.run.run_id
-        budget = self._caller.budget or Budget(options.max_tokens, options.max_cost)
-        if options.max_tokens or options.max_cost:
-            # Earlier steps may have run in processes of their own.
-            spent = spent_in(self._home, run_id)
-            budget.settle(0, spent.input_tokens + spent.output_tokens, cost=spent.known_cost)
         window = window_of_partition(self._home, context.partition_key, *self._days)
-        return open_run(self._home, window.name, run_id, options, intake, observer, budget, covered)
+        return open_run(self._home, window.name, run_id, options, intake, observer, covered)
 
     def _covered_by_raw_reports(self, context: dg.AssetExecutionContext) -> list[str] | None:
         """The systems, if this run or one that it re-executes has materialized `raw_reports`."""
@@ -131,7 +124,7 @@ def open_run_of(names: Names, context: dg.AssetExecutionContext) -> Run:
 def options_resource(names: Names, caller: Caller) -> dg.ResourceDefinition:
     schema = {
         option.name: dg.Field(
-            [str] if option.metadata["kind"] is list else option.metadata["kind"],
+            _config_type(option.metadata["kind"]),
             is_required=False,
             description=option.metadata["about"],
         )
@@ -151,6 +144,13 @@ def options_resource(names: Names, caller: Caller) -> dg.ResourceDefinition:
             yield RunOpener(names, home, context.resource_config or {}, caller, stack)
 
     return options
+
+
+def _config_type(kind: Any) -> Any:
+    """Dagster has no type for a number or a word, so `Options` checks those."""
+    if kind is list:
+        return [str]
+    return kind if isinstance(kind, type) else dg.Any
 
 
 def run_config(names: Names, config: dict[str, Any]) -> dict[str, Any]:

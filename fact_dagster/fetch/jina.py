@@ -69,6 +69,9 @@ class JinaFetcher(LiveFetcher):
         if self._key:
             self._headers["Authorization"] = f"Bearer {self._key}"
 
+    def missing_price(self, name: str) -> str | None:
+        return super().missing_price(name) if self._key else None
+
     def fetch(self, url: str, as_of: date | None) -> Page:
         if objection := self.objection(url):
             return finish(Page(url, "jina", *objection))

@@ -63,7 +63,7 @@ class Meter:
         at_most = self._or_dearest(worst.input_tokens + reply_cap, worst.cost_usd or 0.0)
         tokens = expected.input_tokens + expected.output_tokens
         if not self._budget.reserve(tokens, expected.cost_usd or 0.0, at_most):
-            raise Rejected(f"{self._budget.refusal}; run again to go on, or raise {self._caps()}")
+            raise Rejected(f"{self._budget.refusal}; to go on, raise {self._caps()} or give none")
         reserved, reserved_cost = at_most
         spent, charged = 0, 0.0
         try:

@@ -93,6 +93,8 @@ class Inbox:
                 options = Options(files=files, append=entry.is_dir())
             else:
                 options = options_from({**self.for_new_systems, "files": files})
+                # A file that lands must not raise or clear the home's caps.
+                options = replace(options, max_cost=None, max_tokens=None)
                 share = replace(read_intake(replace(options, files=())), reports=share.reports)
             with self.home.reading() as db:
                 planned = plan_methods(db, name, options, share, checked_environment())

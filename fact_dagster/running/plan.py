@@ -99,10 +99,6 @@ def notes_on(methods: Mapping[str, Method], options: Options, env: Env) -> Itera
         for method in methods.values()
     ):
         yield _THINKING_NOTE
-    if options.max_cost:
-        fetchers = [fetcher for method in methods.values() for fetcher in method.fetchers]
-        if paid := sorted({each.name for each in fetchers if open_part("fetcher", each).paid}):
-            yield f"--max-cost does not count what {listed(paid)} may charge for fetching."
     notes: dict[str, list[str]] = {}
     for system, method in methods.items():
         for note in _remembered(method, options, env):

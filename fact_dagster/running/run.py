@@ -2,28 +2,30 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
 from fact_dagster.choosing import check_keys
+from fact_dagster.errors import FactError
 from fact_dagster.methods import Method, Tools
 from fact_dagster.model import Call, CallLog
-from fact_dagster.net.limits import Budget
 from fact_dagster.net.network import Network
 from fact_dagster.options import DEFAULT_CONCURRENCY, Options
 from fact_dagster.reference import Window
+from fact_dagster.running.caps import HomeBudget, open_budget
 from fact_dagster.running.cluster import Workers, open_workers
 from fact_dagster.running.intake import Intake
 from fact_dagster.running.plan import notes_on, plan_methods
 from fact_dagster.running.saver import Saver, save_set_aside
+from fact_dagster.running.spending import notes_on_caps, notes_on_spending
 from fact_dagster.settings import checked_environment
 from fact_dagster.store.home import Home
 from fact_dagster.store.methods import load_methods
 from fact_dagster.store.refetches import finish_refetch
 from fact_dagster.store.tables import MODEL_CALLS, REFETCHES
-from fact_dagster.store.transaction import now, where_clause
+from fact_dagster.store.transaction import now
 from fact_dagster.store.windows import find_window
 from fact_dagster.work import Observer, Workload
 
@@ -37,7 +39,7 @@ class Run:
     intake: Intake
     methods: dict[str, Method]  # of the systems that the run covers
     observer: Observer
-    budget: Budget
+    budget: HomeBudget
     env: dict[str, str] = field(repr=False)
     workers: Workers = field(default_factory=Workers)
     stop: threading.Event = field(default_factory=threading.Event)
@@ -73,6 +75,16 @@ class Run:
         calls = partial(StoredCalls, self.home, self.saver, self.run_id)
         return Tools(network, self.budget, calls, self.observer)
 
+    def spending(self) -> list[str]:
+        """What it has spent so far, in sentences."""
+        methods = self.methods.values()
+        return list(notes_on_spending(self.home, self.run_id, self.budget.caps, methods, self.env))
+
+    def say_spending(self) -> None:
+        with suppress(FactError):  # a store that cannot be read has stopped the run already
+            for note in self.spending():
+                self.observer.say(note)
+
     def alike(
         self, systems: Iterable[str], part: Callable[[Method], object] = lambda method: None
     ) -> list[list[str]]:
@@ -84,31 +96,6 @@ class Run:
                 system
             )
         return list(groups.values())
-
-
-@dataclass(frozen=True)
-class Spent:
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    known_cost: float  # in dollars, without the next
-    unpriced_calls: int
-
-
-def spent_in(home: Home, run_id: str, purposes: Sequence[str] = ()) -> Spent:
-    """On these purposes, or on all."""
-    where, parameters = where_clause(
-        {"run_id": run_id, **({"purpose": list(purposes)} if purposes else {})}
-    )
-    with home.reading() as db:
-        [spent] = db.rows(
-            "SELECT count(*) AS calls, coalesce(sum(input_tokens), 0) AS input_tokens, "
-            "coalesce(sum(output_tokens), 0) AS output_tokens, "
-            "coalesce(round(sum(cost_usd), 12), 0) AS known_cost, "
-            f"count(*) - count(cost_usd) AS unpriced_calls FROM model_calls WHERE {where}",
-            *parameters,
-        )
-    return Spent(**spent)
 
 
 class StoredCalls(CallLog):
@@ -140,7 +127,6 @@ def open_run(
     options: Options,
     intake: Intake,
     observer: Observer,
-    budget: Budget,
     going_on_with: Sequence[str] | None = None,
 ) -> Iterator[Run]:
     """Waits for other runs, then plans this one. On a window without reports it covers nothing.
@@ -159,11 +145,16 @@ def open_run(
                     methods |= plan_methods(db, found.name, own, intake, env)
             refetching = db.select(REFETCHES, (), window=found.name, finished=False)
         check_keys(options, methods.values(), env)
+        budget = open_budget(home, options, methods.values(), env)
         with open_workers(options) as workers:
-            for note in (*intake.notes, *notes_on(methods, options, env)):
+            on_caps = notes_on_caps(budget.caps, methods.values(), env)
+            for note in (*intake.notes, *notes_on(methods, options, env), *on_caps):
                 observer.say(note)
             run = Run(home, found, run_id, options, intake, methods, observer, budget, env, workers)
-            yield run
+            try:
+                yield run
+            finally:
+                run.say_spending()
         if (refetching or options.refetch) and "system_scores" in run.done:
             with home.writing() as db:
                 finish_refetch(db, found.name, list(methods))

@@ -4,11 +4,13 @@ import dagster as dg
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.loader import LoadingContextForTest
 
+import fact_dagster
 from fact_dagster.defs.build import build_definitions
 from fact_dagster.defs.instance import open_instance
 from fact_dagster.defs.launch import QUIET
 from fact_dagster.defs.names import PIPELINE_JOB
 from fact_dagster.steps.commit import ALL_STEPS
+from fact_dagster.store.home import Home
 
 ASSETS = [*(step.name for step in ALL_STEPS), "html_report"]
 
@@ -78,3 +80,30 @@ def tick(definitions, instance, name, cursor=None):
 def context_of(definitions):
     resources = {key: each for key, each in definitions.resources.items() if key != "options"}
     return {"repository_def": definitions.get_repository_def(), "resources": resources}
+
+
+class Watcher:
+    def __init__(self, **options):
+        self.definitions = fact_dagster.build_definitions(inbox="inbox", inbox_options=options)
+        self.instance, self.cursor, self.said = open_instance(Home.at()), None, None
+        self.look()
+
+    def look(self):
+        result = tick(self.definitions, self.instance, "reports_in_inbox", self.cursor)
+        self.cursor, self.said = result.cursor, result.skip_message
+        return result.run_requests
+
+    def settled(self):
+        assert self.look() == []
+        return self.look()
+
+    def launch(self, request):
+        job = self.definitions.resolve_job_def("measure_window")
+        job.execute_in_process(request.run_config, self.instance, request.partition_key)
+
+
+def retry_requests(home):
+    definitions = fact_dagster.build_definitions()
+    with dg.build_schedule_context(open_instance(home), **context_of(definitions)) as context:
+        schedule = definitions.resolve_schedule_def("retry_pending")
+        return schedule.evaluate_tick(context).run_requests

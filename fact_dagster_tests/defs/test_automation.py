@@ -4,35 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
-import dagster as dg
 import pytest
 
 import fact_dagster
-from fact_dagster.defs.instance import open_instance
-from fact_dagster.store.home import Home
-from fact_dagster_tests.defs.history import context_of, tick
+from fact_dagster_tests.defs.history import Watcher, retry_requests
 from fact_dagster_tests.harness import fact
 from fact_dagster_tests.small_world import AGENTS, CANAL, DAM, SITE, article, pages, reports
-
-
-class Watcher:
-    def __init__(self, **options):
-        self.definitions = fact_dagster.build_definitions(inbox="inbox", inbox_options=options)
-        self.instance, self.cursor, self.said = open_instance(Home.at()), None, None
-        self.look()
-
-    def look(self):
-        result = tick(self.definitions, self.instance, "reports_in_inbox", self.cursor)
-        self.cursor, self.said = result.cursor, result.skip_message
-        return result.run_requests
-
-    def settled(self):
-        assert self.look() == []
-        return self.look()
-
-    def launch(self, request):
-        job = self.definitions.resolve_job_def("measure_window")
-        job.execute_in_process(request.run_config, self.instance, request.partition_key)
 
 
 def config_of(request):
@@ -94,17 +71,11 @@ def test_the_sensor_starts_no_paid_method_and_changes_no_systems_own(home, paid)
 
 
 def test_the_schedule_retries_only_what_is_pending(home):
-    def requests():
-        definitions = fact_dagster.build_definitions()
-        with dg.build_schedule_context(open_instance(home), **context_of(definitions)) as context:
-            schedule = definitions.resolve_schedule_def("retry_pending")
-            return schedule.evaluate_tick(context).run_requests
-
-    assert requests() == []
+    assert retry_requests(home) == []
     fact("run", reports("waiting.jsonl", SITE, [(DAM, "/dam")]), "--offline", status=3)
-    assert [(r.partition_key, config_of(r)) for r in requests()] == [
+    assert [(r.partition_key, config_of(r)) for r in retry_requests(home)] == [
         ("undated", {"system": "waiting"})
     ]
     with home.writing() as db:
         db.execute("UPDATE steps SET code_version = 0")
-    assert requests() == []
+    assert retry_requests(home) == []

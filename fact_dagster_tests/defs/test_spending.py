@@ -9,13 +9,23 @@ from fact_dagster.defs.build import build_definitions
 from fact_dagster.defs.instance import open_instance
 from fact_dagster.defs.launch import QUIET
 from fact_dagster.store.home import Home
-from fact_dagster_tests.defs.history import ASSETS, failure, latest, materialize, shown
-from fact_dagster_tests.harness import query
+from fact_dagster_tests.defs.history import (
+    ASSETS,
+    Watcher,
+    failure,
+    latest,
+    materialize,
+    retry_requests,
+    shown,
+)
+from fact_dagster_tests.harness import fact, query
+from fact_dagster_tests.small_world import DAM, LOOPBACK, OTTERS, SITE, reports
 from fact_dagster_tests.stand_ins.anthropic import AnthropicStandIn
 
 CLAUDE = "anthropic:claude-sonnet-5"
 CONFIG = {"extractor": CLAUDE, "judge": CLAUDE, "allow_host": ["127.0.0.1"]}
 DOLLARS = "US dollars for models in this run"
+SPENDING = "spending in this run so far"
 
 
 @pytest.fixture
@@ -55,11 +65,23 @@ def test_each_asset_shows_its_dollars(home, claude, priced):
     assert f"${sum(spent().values()):.2f}" in shown(home, "system_scores", "scores")
 
 
+def test_a_cap_holds_in_the_ui_until_run_config_clears_it(home, claude, priced):
+    assert materialize(home, max_cost=0.6, **CONFIG).success
+    assert f"${sum(spent().values()):.2f}" in shown(home, "system_scores", SPENDING)
+    calls = len(claude.requests)
+    assert materialize(home).success
+    assert len(claude.requests) == calls
+    assert "--max-cost must be" in failure(materialize(home, max_cost=["none"]))
+    assert materialize(home, max_cost="none").success
+    assert query("SELECT pending FROM system_scores WHERE judge = ?", CLAUDE) == [{"pending": 0}]
+
+
 def test_without_a_price_a_cap_is_refused_and_the_dollars_are_unknown(home, claude):
     assert "FACT_PRICES" in failure(materialize(home, max_cost=5, **CONFIG))
     assert not claude.requests
     assert materialize(home, **CONFIG).success
     assert dollars_of(home, "judge_labels") == "unknown"
+    assert CLAUDE in shown(home, "judge_labels", SPENDING)
 
 
 @pytest.mark.slow
@@ -74,3 +96,15 @@ def test_one_cap_holds_over_steps_in_processes_of_their_own(home, claude, priced
     assert spent().keys() == {"extract", "judge"}
     assert sum(spent().values()) <= 0.6
     assert query("SELECT pending FROM system_scores WHERE judge = ?", CLAUDE)[0]["pending"] > 0
+
+
+def test_neither_the_schedule_nor_the_inbox_spends_beyond_a_cap(home, claude, priced):
+    fact("run", "--judge", CLAUDE, *LOOPBACK, "--max-cost", 0.3, status=3)
+    calls, watcher = len(claude.requests), Watcher(max_cost="none", offline=True)
+    for system in ("agent", "newcomer"):
+        reports(f"inbox/{system}.jsonl", SITE, [(DAM, "/dam"), (OTTERS, "/canal")])
+    requests = [*retry_requests(home), *reversed(watcher.settled())]
+    assert len(requests) == 3
+    for request in requests:
+        watcher.launch(request)
+    assert len(claude.requests) == calls

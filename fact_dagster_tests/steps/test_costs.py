@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-import fact_dagster
-from fact_dagster_tests.harness import fact, query, write_lines
+from fact_dagster_tests.harness import fact, query
 from fact_dagster_tests.old_homes import unpacked
 from fact_dagster_tests.small_world import (
     CANAL,
@@ -18,6 +17,7 @@ from fact_dagster_tests.small_world import (
     reports,
 )
 from fact_dagster_tests.stand_ins.anthropic import AnthropicStandIn
+from fact_dagster_tests.stand_ins.jina import Jina
 
 CLAUDE = "anthropic:claude-sonnet-5"
 JUDGE = ("--judge", CLAUDE, *LOOPBACK)
@@ -83,17 +83,6 @@ def test_an_unknown_price_is_said_to_be_and_cannot_be_capped(claude, tmp_path):
     assert "FACT_PRICES" in fact("run", "--max-cost", 5, status=2).err  # a remembered judge
 
 
-def test_one_cap_holds_over_both_steps_and_the_next_run_goes_on(claude, priced, tmp_path):
-    stopped = fact("run", *offline_system(tmp_path), *BOTH, "--max-cost", 0.6, "--json", status=3)
-    assert 0 < stopped.json[0]["pending"] < 3
-    assert "$0.60 is used up; run again to go on, or raise --max-cost" in stopped.err
-    assert spent() <= 0.6
-    [score] = fact_dagster.run(max_cost=1)
-    assert counts(score) == (2, 1, 0, 0)
-    assert score["cost_usd"] == pytest.approx(spent())
-    assert len(claude.prompts) == len(set(claude.prompts))
-
-
 def test_one_cap_holds_over_all_windows(claude, priced, tmp_path):
     _, *flags = offline_system(tmp_path)
     files = [
@@ -103,13 +92,6 @@ def test_one_cap_holds_over_all_windows(claude, priced, tmp_path):
     scores = fact("run", *files, *flags, *JUDGE, "--max-cost", 0.6, "--json", status=3).json
     assert len({score["window"] for score in scores}) == 2
     assert [score["pending"] > 0 for score in scores] == [False, True]
-    assert spent() <= 0.6
-
-
-def test_judge_eval_is_capped(claude, priced):
-    lines = [{"statement": DAM, "page": f"{DAM} Leaf {n}.", "label": "supported"} for n in range(9)]
-    command = ("judge-eval", write_lines("lines.jsonl", lines), *JUDGE, "--json")
-    assert 0 < fact(*command, "--max-cost", 0.6, status=3).json["pending"] < 9
     assert spent() <= 0.6
 
 
@@ -124,13 +106,36 @@ def test_a_paid_plug_in_is_not_free_and_cannot_be_capped(install, tmp_path):
     install(code, judges={"hired": "judge"})
     command = ("run", *offline_system(tmp_path), "--judge", "hired", *LOOPBACK)
     assert "hired calls a service" in fact(*command, "--max-cost", 1, status=2).err
-    for flags in (["--dry-run"], []):
-        assert fact(*command, *flags, "--json").json[0]["cost_usd"] is None
+    assert fact(*command, "--dry-run", "--json").json[0]["cost_usd"] is None
+    fact("run", *offline_system(tmp_path, "free"), "--max-cost", 1)
+    assert "hired calls a service" in fact(*command, status=2).err  # the cap is remembered
+
+    done = fact(*command, "--max-cost", "none", "--json")
+    assert done.json[0]["cost_usd"] is None
+    assert "No price is known for 3 verdicts of hired" in done.err
 
 
-def test_a_cap_says_that_it_leaves_out_a_paid_fetcher(tmp_path):
-    command = ("run", *offline_system(tmp_path), "--fetcher", "jina", "--dry-run")
-    assert "--max-cost does not count what jina" in fact(*command, "--max-cost", 1).err
+def test_a_run_says_what_it_spent_and_only_then(claude, priced, tmp_path):
+    done = fact("run", *offline_system(tmp_path), *BOTH, "--json")
+    assert f"spent ${spent():.2f} on {len(claude.prompts)} model calls" in done.err
+    assert "spent" not in fact("run").err
+
+
+def test_a_run_names_the_model_that_it_cannot_price(claude, tmp_path):
+    done = fact("run", *offline_system(tmp_path), *JUDGE)
+    assert f"No price is known for 3 calls of {CLAUDE}" in done.err
+    assert "$0" not in done.err
+
+
+@pytest.mark.parametrize("key", ["a-made-up-key", ""])
+def test_a_run_names_what_jina_fetched_with_a_key(monkeypatch, key):
+    with Jina({f"{SITE}/dam": DAM}) as jina:
+        for name, value in (jina.env | {"JINA_API_KEY": key}).items():
+            monkeypatch.setenv(name, value)
+        file = reports("agent.jsonl", SITE, [(DAM, "/dam")])
+        done = fact("run", file, "--fetcher", "jina", *LOOPBACK, "--max-cost", 1)
+    assert ("No price is known for 1 page of jina" in done.err) == bool(key)
+    assert ("--max-cost does not count what jina" in done.err) == bool(key)
 
 
 def test_calls_of_the_last_release_do_not_read_as_free():

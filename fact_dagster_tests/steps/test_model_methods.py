@@ -91,11 +91,11 @@ def test_only_what_changed_is_judged_anew(gemini, tmp_path):
     assert not plain["stale"]
 
 
-def test_a_spent_budget_leaves_pairs_pending_for_the_next_run(gemini, tmp_path):
+def test_a_spent_budget_leaves_pairs_pending_until_it_is_cleared(gemini, tmp_path):
     stopped = fact("run", *offline_system(tmp_path), *JUDGE, "--max-tokens", 1, "--json", status=3)
     assert counts(stopped.json[0]) == (0, 0, 0, 3)
     assert "budget" in stopped.err
-    assert counts(fact("run", "--json").json[0]) == (2, 1, 0, 0)
+    assert counts(fact("run", "--max-tokens", "none", "--json").json[0]) == (2, 1, 0, 0)
 
 
 def test_an_empty_balance_stops_the_run_with_paid_work_saved(gemini, tmp_path):
