@@ -30,7 +30,8 @@ class Timed:
 
 def start(*arguments, env=None, **popen):
     command = [Path(sys.executable).with_name("fact"), *map(str, arguments)]
-    settings = {**os.environ, "PYTHONPATH": str(GUARD), "FACT_OFFLINE": "1", **(env or {})}
+    ours = {"PYTHONPATH": str(GUARD), "FACT_OFFLINE": "1", "FACT_JUDGE": "local"}
+    settings = {**os.environ, **ours, **(env or {})}
     return subprocess.Popen(command, env=settings, **popen)
 
 

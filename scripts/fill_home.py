@@ -39,7 +39,7 @@ def fill(home: Path) -> None:
         chdir(scratch),
         Web(PAGES | {"/moved": redirect("/dam")}) as web,
         GeminiStandIn() as gemini,
-        mock.patch.dict(os.environ, gemini.env | {"FACT_HOME": str(home)}),
+        mock.patch.dict(os.environ, gemini.env | {"FACT_HOME": str(home), "FACT_JUDGE": "local"}),
     ):
         _measure(web.url)
         _audit()
