@@ -13,8 +13,8 @@ from fact_dagster_tests.stand_ins.models import sensible_answer
 
 CLAUDE = "anthropic:claude-sonnet-5"
 JUDGE = ("--judge", CLAUDE, *LOOPBACK)
-TASKS = 12  # each takes one call, of about $0.25 and 750 tokens
-CAPS = {"--max-cost": 1, "--max-tokens": 3000}
+TASKS = 12  # each takes one call, of about $0.15 and 600 tokens
+CAPS = {"--max-cost": 0.6, "--max-tokens": 2500}
 
 
 @pytest.fixture(autouse=True)
