@@ -80,6 +80,8 @@ def read_document(report: str, source_keys: Mapping[str, str] = {}) -> Document:
     ]
     source_cells = _source_cells(lines, inlines)
     add_plain_markers([inline for row in inlines for inline in row], source_cells, sources)
+    if source_keys:
+        sources.keep_apart(mark.url for row in inlines for cell in row for mark in cell.marks)
     # Before other columns, "Source" often heads what a thing comes from.
     inner = {
         id(cell) for row in inlines if row[1:] and not _heads_sources(row[0]) for cell in row[:-1]

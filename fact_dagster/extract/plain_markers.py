@@ -354,7 +354,9 @@ def _documents(text: str, sources: Sources) -> Iterator[Mark]:
     for found in _KEYS.finditer(text):
         for named in _KEY_LABEL.sub("", found[1] or found[2]).split(";"):
             path = named.partition(",")[0].strip()
-            if "." in path and sources.supplied.key_for(path):
+            if "." in path and (
+                sources.supplied.key_for(path) or sources.supplied.is_ambiguous(path)
+            ):
                 yield Mark("marker", *found.span(), found[0], path)
 
 

@@ -13,6 +13,7 @@ from fact_dagster.extract.inline import Mark
 from fact_dagster.extract.prose import Anchor
 from fact_dagster.extract.sources import Sources
 from fact_dagster.extract.statements import Statement
+from fact_dagster.extract.supplied import Supplied
 from fact_dagster.extract.unknown_style import unread_marker
 from fact_dagster.methods import Extractor
 from fact_dagster.model import Annotation, Extraction, Pair, Report, Span, Unresolved
@@ -32,8 +33,12 @@ _NO_URLS = (
     "passages that the system retrieved, give those in the record's `sources`."
 )
 _NOT_SUPPLIED = (
-    "The report cites documents that are no web pages, such as {example}, and no one supplied "
+    "The report cites documents that are no web pages, such as {example}, and no supplied "
     "document has that path. Supply them with --pages FOLDER, or in a record's `sources`."
+)
+_AMBIGUOUS = (
+    "The supplied documents do not tell apart what the report cites as {examples}: several fit "
+    "one path, or one fits several. Supply each under its whole path, with --pages FOLDER."
 )
 _NOT_UNDERSTOOD = (
     "The report's style of citing was not understood: it lists sources, but markers such as "
@@ -100,8 +105,10 @@ def extract_from(document: Document, annotations: Sequence[Annotation]) -> Extra
     unlisted = [c.mark for c in lost if c.mark and not c.address]
     if unread := None if annotations else unread_marker(document, set(urls), unlisted):
         notes = [_NOT_UNDERSTOOD.format(example=unread[:40])]
+    elif listed and not prose_chars:
+        notes = [_ONLY_LINKS]
     else:
-        notes = [*_notes(listed, bool(pairs), lost)] if prose_chars or not listed else [_ONLY_LINKS]
+        notes = [*_notes(listed, bool(pairs), lost, document.sources.supplied)]
     return Extraction(
         pairs=pairs,
         unresolved=tuple(map(_unresolved, lost)),
@@ -158,13 +165,23 @@ def _unresolved(citation: Citation) -> Unresolved:
     return Unresolved(statement.text, citation.written, statement.place)
 
 
-def _notes(listed: set[str], has_pairs: bool, lost: list[Citation]) -> Iterator[str]:
+def _notes(
+    listed: set[str], has_pairs: bool, lost: list[Citation], supplied: Supplied
+) -> Iterator[str]:
     private = [c for c in lost if c.mark and (c.mark.form == "token" or "†" in c.written)]
-    if unsupplied := next((c.address for c in lost if c.address), None):
-        yield _NOT_SUPPLIED.format(example=unsupplied[:80])
+    if addresses := [c.address for c in lost if c.address]:
+        yield from _on_documents(addresses, supplied)
     elif private:
         yield _LOST_URLS.format(example=_LATER_TOKENS.sub("", private[0].written)[:40])
     elif lost and not has_pairs:
         yield _NO_URLS.format(example=lost[0].written[:40])
     elif listed and not has_pairs:
         yield _ONLY_LISTED.format(count=len(listed))
+
+
+def _on_documents(addresses: list[str], supplied: Supplied) -> Iterator[str]:
+    is_ambiguous = {address: supplied.is_ambiguous(address) for address in addresses}
+    if ambiguous := [address[:80] for address in is_ambiguous if is_ambiguous[address]]:
+        yield _AMBIGUOUS.format(examples=", ".join(ambiguous[:4]))
+    if absent := [address[:80] for address in is_ambiguous if not is_ambiguous[address]]:
+        yield _NOT_SUPPLIED.format(example=absent[0])

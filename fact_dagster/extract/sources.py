@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby, takewhile
 from typing import TypeVar
@@ -74,6 +74,12 @@ class Sources:
             label = normal_label(written)
             own = self.by_label.get(label) or self.linked.get(label)
             self.by_label[label] = own if own and self.resolve(own) else keys[written]
+
+    def keep_apart(self, in_text: Iterable[str | None]) -> None:
+        """No supplied document may stand for two that the text or its lists name."""
+        listed = [url for each in self.lists for url in each.values()]
+        listed += (self.by_label[label] for label in self.without_url)
+        self.supplied.keep_apart({a for a in (*in_text, *listed) if a and not is_web(a)})
 
     def resolve(self, address: str) -> str | None:
         """A web address as it is. Any other stands for a supplied document, or for nothing."""

@@ -90,3 +90,37 @@ def test_a_supplied_document_is_judged():
     [citation] = check(text, sources=sources, judge="local", offline=True).citations
 
     assert (citation.url, citation.verdict) == ("notes#1.txt", "supported")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{0} [1]. {0} abroad [2].\n\n[1] {1}\n[2] {2}",
+        "{0} ([a]({1})). {0} abroad ([b]({2})).",
+        "{0} [Source: {1}]. {0} abroad [Source: {2}].",
+    ],
+)
+@pytest.mark.parametrize(
+    ("second", "keys"),
+    [
+        ("us/leave.md", []),
+        ("leave.md", ["leave.md"] * 2),
+        ("uk/leave.md#part-2", ["leave.md"] * 2),
+        ("s3://corp/uk/leave.md", ["leave.md"] * 2),
+    ],
+)
+def test_one_document_never_stands_for_two(form, second, keys):
+    found = extract(form.format(CLAIM, "uk/leave.md", second), {"leave.md": "leave.md"})
+
+    assert ([pair.url for pair in found.pairs], len(found.unresolved)) == (keys, 2 - len(keys))
+    assert any("uk/leave.md, us/leave.md" in note for note in found.notes) is (not keys)
+
+
+@pytest.mark.parametrize(
+    ("address", "is_found"),
+    [("us/leave.md", False), ("/srv/us/leave.md", False), ("/home/me/uk/leave.md", True)],
+)
+def test_only_the_roots_of_two_paths_may_differ(address, is_found):
+    found = extract(f"{CLAIM} ([a]({address})).", {"/srv/uk/leave.md": "/srv/uk/leave.md"})
+
+    assert bool(found.pairs) is is_found

@@ -235,3 +235,11 @@ def test_a_record_without_the_chosen_field_does_not_fall_back_on_the_gold_answer
     records = [{"answer": "25", "model_response": text} for text in (citing("[1]"), None)]
     with pytest.raises(InputError, match="line 2: the report's text"):
         read_reports(write_lines("r.jsonl", records))
+
+
+def test_two_sources_are_not_both_judged_on_one_namesake():
+    Path("docs").mkdir()
+    Path("docs/leave.md").write_text(LEAVE)
+    record = {"answer": citing("[1][2]"), "sources": ["uk/leave.md", "us/leave.md"]}
+    result = checked(write_lines("r.jsonl", [record]), "--pages", "docs", status=3)
+    assert (result["pairs"], result["unresolved"]) == (0, 2)
