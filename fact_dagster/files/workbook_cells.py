@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import openpyxl
 from openpyxl.worksheet.worksheet import Worksheet
 
 from fact_dagster.errors import InputError, WorkbookRow
 from fact_dagster.files.table_records import TableRow
-from fact_dagster.files.workbooks import Sheet
+from fact_dagster.files.workbooks import MAIN_PART, Sheet
 from fact_dagster.text.safe import one_line, storable
 
 # openpyxl drops the mark that shows an escape to be plain text, as in a URL with `_x0020_`.
@@ -21,13 +22,18 @@ from fact_dagster.text.safe import one_line, storable
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF]|D[89A-F][0-9A-F]{2})_", re.IGNORECASE)
 _LINK_FORMULA = re.compile(r'=\s*HYPERLINK\(\s*"([^"]*)"\s*(?:[,;]\s*"([^"]*)"\s*)?\)', re.I)
 _LEAST_ROUNDED_NUMBER = 10**15
-_NEVER_CALCULATED = 124519  # the mark of Python's writers, which save 0 as a formula's value
-_NO_VALUE = "is a formula with no saved value; open the workbook in a spreadsheet and save it"
+# The mark of Python's writers, which save 0 as a formula's value. Excel 2007 has the id alone.
+_NEVER_CALCULATED = re.compile(rb'calcPr(?=[^>]*\scalcId="124519")[^>]*\sfullCalcOnLoad="1"')
+_NO_VALUE = (
+    "is a formula with no saved value; recalculate the workbook in a spreadsheet, and save it"
+)
 _ROUNDED = "is a number too long for a spreadsheet to keep; format its column as text"
 
 
 def sheets_of(data: bytes, path: Path) -> list[Sheet]:
     try:
+        # From the XML, since openpyxl fills in that very mark where a file has none.
+        is_calculated = not _NEVER_CALCULATED.search(ZipFile(io.BytesIO(data)).read(MAIN_PART))
         with warnings.catch_warnings(action="ignore"):  # on styles and extensions that it drops
             written = openpyxl.load_workbook(io.BytesIO(data), keep_links=False)
             values = written
@@ -39,7 +45,6 @@ def sheets_of(data: bytes, path: Path) -> list[Sheet]:
         detail = one_line(str(error.__cause__ or error), 80)
         cause = f"the workbook is damaged or unusual ({detail}); save it again as .xlsx"
         raise InputError.at(path, None, cause) from None
-    is_calculated = not written.calculation or written.calculation.calcId != _NEVER_CALCULATED
     return [
         Sheet(
             sheet.title,

@@ -20,7 +20,7 @@ from fact_dagster.files.table_records import (
 from fact_dagster.isolation.protocol import Limits
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-_MAIN_PART = "xl/workbook.xml"
+MAIN_PART = "xl/workbook.xml"
 _STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 _LIMITS = Limits(cpu_seconds=180, megabytes=2000)
 
@@ -55,7 +55,7 @@ def is_workbook(data: bytes, path: Path) -> bool:
     if not data.startswith(ZIP_MAGIC):
         return False
     try:
-        return _MAIN_PART in zipfile.ZipFile(io.BytesIO(data)).namelist()
+        return MAIN_PART in zipfile.ZipFile(io.BytesIO(data)).namelist()
     except (zipfile.BadZipFile, ValueError, RuntimeError):
         return split_name(path)[1] in WORKBOOK_SUFFIXES
 
@@ -72,7 +72,7 @@ def sheets_in(data: bytes, path: Path) -> list[Sheet]:
     if sum(part.file_size for part in parts) > MAX_FILE_BYTES:
         cause = f"unpacks to more than the limit of {MAX_FILE_BYTES / 1e6:g} MB"
         raise InputError.at(path, None, cause)
-    with unzipping(path), package.open(_MAIN_PART) as main:
+    with unzipping(path), package.open(MAIN_PART) as main:
         if _STRICT in main.read(4096):  # openpyxl would find no cell in it
             raise InputError.at(path, None, "Strict Open XML is not read; save it as a plain .xlsx")
     try:

@@ -1,4 +1,5 @@
 import datetime
+import re
 import zipfile
 from pathlib import Path
 
@@ -119,3 +120,20 @@ def test_a_bad_workbook_is_refused_with_its_cause(monkeypatch):
     monkeypatch.setattr("fact_dagster.files.workbooks.MAX_FILE_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read(with_part_changed(good, b"</sheetData>", b" " * 100_000 + b"</sheetData>"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [b'iterateCount="100" refMode="A1" iterate="false" iterateDelta="0.001"', b'calcId="124519"'],
+    ids=["LibreOffice", "Excel 2007"],
+)
+def test_a_formula_that_a_spreadsheet_calculated_may_give_0_or_false(settings):
+    def edit(_, sheet):
+        sheet.write_formula("A2", "=ROW()-2", None, 0)
+        sheet.write_formula("B2", "=1>2", None, "FALSE")
+
+    with zipfile.ZipFile(write_workbook("a.xlsx", edit, S=[HEADER])) as written:
+        parts = {name: written.read(name) for name in written.namelist()}
+    main = parts["xl/workbook.xml"]
+    parts["xl/workbook.xml"] = re.sub(rb"<calcPr [^>]*>", b"<calcPr %s/>" % settings, main)
+    assert read(write_zip("saved.xlsx", parts)) == [{"id": "0", "text": "FALSE"}]
