@@ -79,6 +79,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except FactError as error:
         tell(f"fact: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except MemoryError:
+        tell("fact: out of memory. Allow the process more, or give it fewer reports at a time.")
+        return FAILED
     except KeyboardInterrupt:
         tell("fact: interrupted. Finished work is saved, and the same command goes on from there.")
         return FAILED

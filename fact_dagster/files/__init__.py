@@ -1,7 +1,7 @@
 """Read files as people really save them. Every fault is an `InputError` that names the file."""
 
 from fact_dagster.files.archives import read_bytes
-from fact_dagster.files.content import MAX_FILE_BYTES, split_name
+from fact_dagster.files.content import MAX_FILE_BYTES, split_name, within_memory
 from fact_dagster.files.decoding import decode, read_text
 from fact_dagster.files.record import Record
 from fact_dagster.files.records import read_records, records_in
@@ -15,4 +15,5 @@ __all__ = [
     "read_text",
     "records_in",
     "split_name",
+    "within_memory",
 ]

@@ -91,6 +91,10 @@ class Archive:
     def is_folder(self, path: Path) -> bool:
         return path in self._folders
 
+    def is_file(self, path: Path) -> bool:
+        """In an archive, a folder may have the same name."""
+        return path in self._files
+
     def read_bytes(self, path: Path, *, limit: int = MAX_FILE_BYTES) -> bytes:
         entry = self._files.get(path)
         if entry is None:

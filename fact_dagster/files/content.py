@@ -3,9 +3,12 @@
 import gzip
 import io
 import os
+import traceback
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from fact_dagster.errors import InputError
 
@@ -32,26 +35,52 @@ def read_from_disk(path: Path, limit: int) -> bytes:
         raise InputError.at(path, None, f"cannot be read: {error.strerror}") from None
 
 
-def read_stream(stream: Any, size: int, limit: int, path: Path) -> bytes:
-    """At least one byte and at most `limit`, counted after unpacking. `stream` can `peek`."""
+def read_stream(stream: IO[bytes], size: int, limit: int, path: Path) -> bytes:
+    """At least one byte and at most `limit`, counted after unpacking."""
     if size > limit:
         raise _too_large(path, limit)
-    if not stream.peek(2).startswith(_GZIP_MAGIC):
-        return _read_up_to(stream, limit, path)
+    with within_memory(path):
+        data = _joined(_chunks(stream, limit, path))
+        if data.startswith(_GZIP_MAGIC):
+            data = _gunzipped(data, limit, path)
+    if not data:
+        raise InputError.at(path, None, "the file is empty")
+    return data
+
+
+@contextmanager
+def within_memory(path: Path) -> Iterator[None]:
+    """For the reading of a file that is within our limits, but not within the process's."""
     try:
-        return _read_up_to(gzip.GzipFile(fileobj=stream), limit, path)
+        yield
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # frees what was read
+        cause = "too large to read within this process's memory limit; split it, or allow more"
+        raise InputError.at(path, None, cause) from None
+
+
+def _gunzipped(packed: bytes, limit: int, path: Path) -> bytes:
+    try:
+        # Measured first, so that a bomb is refused without being held.
+        for _ in _chunks(gzip.GzipFile(fileobj=io.BytesIO(packed)), limit, path):
+            pass
+        return _joined(_chunks(gzip.GzipFile(fileobj=io.BytesIO(packed)), limit, path))
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError.at(path, None, "the gzip data is damaged or cut off") from None
 
 
-def _read_up_to(stream: io.BufferedIOBase, limit: int, path: Path) -> bytes:
-    data = io.BytesIO()
+def _chunks(stream: IO[bytes] | gzip.GzipFile, limit: int, path: Path) -> Iterator[bytes]:
+    size = 0
     while chunk := stream.read(_CHUNK_BYTES):
-        data.write(chunk)
-        if data.tell() > limit:
+        if (size := size + len(chunk)) > limit:
             raise _too_large(path, limit)
-    if not data.tell():
-        raise InputError.at(path, None, "the file is empty")
+        yield chunk
+
+
+def _joined(chunks: Iterator[bytes]) -> bytes:
+    """In half the memory that `b"".join` takes."""
+    data = io.BytesIO()
+    data.writelines(chunks)
     return data.getvalue()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from fact_dagster.errors import InputError
 from fact_dagster.files.archives import ZIP_MAGIC, read_bytes
 from fact_dagster.files.cells import unix_lines
-from fact_dagster.files.content import split_name
+from fact_dagster.files.content import split_name, within_memory
 from fact_dagster.files.decoding import decode_lines
 from fact_dagster.files.json_records import json_records
 from fact_dagster.files.record import Record, field_name
@@ -30,7 +30,8 @@ def read_records(
     A cell that a spreadsheet cut off or spoilt is refused in those columns, or in the `intact` ones
     if they are given. A row that stops short lacks the fields of its missing cells.
     """
-    yield from records_in(read_bytes(path), path, expect=expect, intact=intact)
+    with within_memory(path):
+        yield from records_in(read_bytes(path), path, expect=expect, intact=intact)
 
 
 def records_in(

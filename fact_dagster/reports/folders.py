@@ -55,18 +55,22 @@ def entries_of(
             if SYSTEM_FILES.fullmatch(path.name) or path.name in assets:
                 continue
             is_folder = archive.is_folder(path) if archive else path.is_dir() or is_archive(path)
-            is_device = not (archive or is_folder) and path.exists() and not path.is_file()
+            is_file = archive.is_file(path) if archive else not (is_folder or _is_device(path))
             if is_folder and path.name not in _TOOL_FOLDERS:
                 folders.append(path)
-            elif is_folder or is_device or _NOT_REPORTS.fullmatch(path.name):
-                notes.append(f"Passed over {path}: not a report.")
-            else:
+            if is_file and not _NOT_REPORTS.fullmatch(path.name):
                 files.append(path)
+            elif is_file or not is_folder or path.name in _TOOL_FOLDERS:
+                notes.append(f"Passed over {path}: not a report.")
     except OSError as error:
         raise InputError.at(folder, None, f"cannot be read: {error.strerror}") from None
     asides = _asides_of_another_kind(files, folders)
     notes += [f"Passed over {path}: by its name and kind, not a report." for path in asides]
     return [path for path in files if path not in asides], folders
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file()
 
 
 def _natural(path: Path) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from itertools import islice
 from pathlib import Path
 
 from fact_dagster.errors import InputError
@@ -21,11 +22,15 @@ from fact_dagster.text.safe import storable
 REPORT_FIELDS = fields.spellings((*fields.TEXT, *fields.TASK_FIELDS, *REPLY_FIELDS))
 INTACT_FIELDS = fields.must_be_intact((*REPORT_FIELDS, *LIST_FIELDS))
 COLLECTED_FIELD = "collected_on"  # `fact collect` writes it, since it may take several days
+MOST_RECORDS = 1_000_000  # a small gzip file can hold enough tiny ones to fill any memory
 _SHORTEST_VENDOR_ID = 20
 
 
 def load_records(data: bytes, path: Path) -> list[Record]:
-    records = list(records_in(data, path, expect=REPORT_FIELDS, intact=INTACT_FIELDS))
+    found = records_in(data, path, expect=REPORT_FIELDS, intact=INTACT_FIELDS)
+    records = list(islice(found, MOST_RECORDS + 1))
+    if len(records) > MOST_RECORDS:
+        raise InputError.at(path, None, f"holds more than the limit of {MOST_RECORDS:,} records")
     if not records:
         raise InputError.at(path, None, "holds no report")
     return records

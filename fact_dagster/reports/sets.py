@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fact_dagster.errors import InputError
-from fact_dagster.files import MAX_FILE_BYTES, Record, read_bytes, split_name
+from fact_dagster.files import MAX_FILE_BYTES, Record, read_bytes, split_name, within_memory
 from fact_dagster.files.archives import Archive, is_archive
 from fact_dagster.files.records import holds_a_table
 from fact_dagster.files.workbooks import WORKBOOK_SUFFIXES, is_workbook
@@ -44,7 +44,8 @@ def read_reports(path: Path) -> list[ReportSet]:
             holder = "archive" if is_archive(path) else "folder"
             raise InputError.at(path, None, f"the {holder} holds no report")
     else:
-        found = _read_file(path, None, notes)
+        with within_memory(path):
+            found = _read_file(path, None, notes)
         if isinstance(found, str):
             raise InputError.at(path, None, f"no field 'article': this is {found}, not reports")
         sets = found
@@ -102,7 +103,8 @@ def _read_folder(
     several: list[ReportSet] = []
     for path in _without_earlier_stages(files, notes):
         _check_kind(path)
-        found = _read_file(path, archive, notes)
+        with within_memory(path):
+            found = _read_file(path, archive, notes)
         if isinstance(found, str):
             notes.append(f"Passed over {path}: {found}.")
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fact_dagster.errors import InputError
 from fact_dagster.fetch.recorded import by_spelling, is_web, not_read, supplied_for
-from fact_dagster.files import MAX_FILE_BYTES, read_bytes, split_name
+from fact_dagster.files import MAX_FILE_BYTES, read_bytes, split_name, within_memory
 from fact_dagster.reports import read_pages
 from fact_dagster.reports.companions import has_pages_columns
 from fact_dagster.reports.limits import MAX_DOCUMENT_BYTES
@@ -107,7 +107,8 @@ def _read_folder(folder: Path) -> Pages:
 
 
 def _document(path: Path) -> Document:
-    return read_document(read_bytes(path, limit=MAX_DOCUMENT_BYTES), path)
+    with within_memory(path):
+        return read_document(read_bytes(path, limit=MAX_DOCUMENT_BYTES), path)
 
 
 def _is_records(path: Path) -> bool:

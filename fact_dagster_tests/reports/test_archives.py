@@ -107,3 +107,9 @@ def test_unpacking_stops_at_the_limit_of_a_file_and_of_the_archive(monkeypatch):
     monkeypatch.setattr("fact_dagster.reports.sets.MAX_DOCUMENT_BYTES", 5_000)
     with pytest.raises(InputError, match=r"^a\.zip/0\.md: holds more than the limit"):
         read_reports(path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_file_and_a_folder_of_one_name_are_both_read(order):
+    members = dict.fromkeys(["a.md", "a.md/b.md"][::order], TEXT)
+    assert ids_by_system(write_zip("mine.zip", members)) == {"mine": ["a"], "a.md": ["b"]}
