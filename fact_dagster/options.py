@@ -18,7 +18,7 @@ GROUPS = {"agents": "agents", "search-llms": "search LLMs"}  # as a flag, and as
 Choice = str | Callable[..., Any]  # a name; or, from Python, a function
 
 
-def _number_or_word(text: str) -> float | str:
+def number_or_word(text: str) -> float | str:
     with suppress(ValueError):
         return float(text)
     return text
@@ -84,10 +84,10 @@ class Options:
         "Remembered; `none` clears.",
     )
     max_tokens: float | str | None = _option(
-        _number_or_word, "N", "As --max-cost, in tokens. Remembered; `none` clears."
+        number_or_word, "N", "As --max-cost, in tokens. Remembered; `none` clears."
     )
     max_cost: float | str | None = _option(
-        _number_or_word,
+        number_or_word,
         "USD",
         "The most that this and later runs on the home may spend on models, together, in US "
         "dollars. Remembered; `none` clears.",
@@ -109,8 +109,8 @@ class Options:
         for name in ("concurrency", "workers"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"--{name.replace('_', '-')} must be 1 or more, not {value}")
-        _check_cap("--max-cost", self.max_cost)
-        _check_cap("--max-tokens", self.max_tokens)
+        check_cap("--max-cost", self.max_cost)
+        check_cap("--max-tokens", self.max_tokens)
         if NO_HOSTS in self.allow_host and len(self.allow_host) > 1:
             raise InputError(f"--allow-host {NO_HOSTS} clears the hosts, so it goes with no other")
         for host in self.allow_host:
@@ -122,7 +122,7 @@ class Options:
             raise InputError('Dask is not installed. In a clone, run: pip install ".[dask]"')
 
 
-def _check_cap(flag: str, cap: object) -> None:
+def check_cap(flag: str, cap: object) -> None:
     if cap not in (None, NONE) and not (isinstance(cap, Real) and 0 < float(cap) < math.inf):
         raise InputError(f"{flag} must be a number above 0, or {NONE}, not {cap!r}")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fact_dagster.cli.command import INCOMPLETE, Commands, add_command, add_options, options_of
 from fact_dagster.cli.run import finish
 from fact_dagster.cli.terminal import TerminalObserver, show, show_json, show_table, tell
-from fact_dagster.options import DEFAULT_CONCURRENCY, Options
+from fact_dagster.options import DEFAULT_CONCURRENCY, Options, number_or_word
 from fact_dagster.text.money import dollars
 
 if TYPE_CHECKING:
@@ -36,10 +36,14 @@ def add_to(commands: Commands) -> None:
     add("--tasks", metavar="FILE", required=True, help="The task list, with id and prompt.")
     add("--window", metavar="W", required=True, help="A collection window that includes today.")
     # Under names of their own: they limit the asking, and not the run that follows it.
-    in_all = "Start no task once this system has spent this, in all its runs in the window."
-    add("--max-cost", dest="cost_cap", type=float, metavar="USD", help=in_all)
-    add("--max-tokens", dest="token_cap", type=int, metavar="N", help="The same, in tokens.")
-    at_once = f"Tasks in flight (default {DEFAULT_CONCURRENCY})."
+    in_all = (
+        "Start no task once this system has spent this, in all its runs in the window. "
+        "Remembered; `none` clears."
+    )
+    add("--max-cost", dest="cost_cap", type=number_or_word, metavar="USD", help=in_all)
+    in_tokens = "The same, in tokens."
+    add("--max-tokens", dest="token_cap", type=number_or_word, metavar="N", help=in_tokens)
+    at_once = f"The most tasks in flight (default {DEFAULT_CONCURRENCY})."
     add("--concurrency", dest="at_once", type=int, metavar="N", help=at_once)
     add_options(parser, "group", "follows", "offline", "online", "allow_host")
     add("--dry-run", action="store_true", help="Say what would be asked, and change nothing.")

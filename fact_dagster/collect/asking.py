@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fact_dagster.collect.attempts import Attempt
+from fact_dagster.collect.caps import Caps
 from fact_dagster.collect.plan import Plan
 from fact_dagster.collect.spending import Gate, spent_in_words
 from fact_dagster.collect.systems import Api
@@ -23,19 +24,15 @@ class Asking:
         self.not_asked: dict[str, str] = {}  # the reason, by task
         self.stopped_by: FactError | None = None
         self._note_lost_starts()
-        self._gate = Gate(plan.journal, plan.order, plan.network)
+        self._gate = Gate(plan.journal, plan.order, plan.caps() or Caps(), plan.network)
 
     def run(self) -> None:
         plan = self._plan
         jobs, to_ask = plan.jobs(), plan.to_ask()
         self._gate.in_flight.update(job.task_id for job in jobs)
+        self._gate.queue = to_ask
         if jobs:
             self._observer.say(f"Picking up {counted(len(jobs), 'job')} from an earlier run.")
-        if to_ask and plan.order.has_cap and not plan.outside_window():
-            self._observer.say(
-                f"Asking {plan.system.name} {counted(len(to_ask), 'task')}, up to "
-                f"{plan.order.concurrency} at once. Those in flight may pass the cap."
-            )
         items: list[Attempt | str] = [*jobs, *to_ask]
         workload = Workload(concurrency=plan.order.concurrency, stop=plan.network.stop)
         with self._showing_progress():

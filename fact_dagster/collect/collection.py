@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from fact_dagster.collect.asking import Asking
+from fact_dagster.collect.caps import keep_caps
 from fact_dagster.collect.order import Order
 from fact_dagster.collect.placing import forget_placing, keep_placing
 from fact_dagster.collect.plan import Plan, plan_collection
@@ -63,10 +64,12 @@ def collecting(home: Home, order: Order, observer: Observer) -> Iterator[Collect
         for note in plan.notes():
             observer.say(note)
         keep_placing(plan.journal, plan.order.options)
+        keep_caps(plan.journal, order)
+        cost_before = Tally.of(plan.journal.attempts, cost_of).known
         asking = Asking(plan, observer)
         asking.run()
         summary = summarize(plan, asking.not_asked)
-        for line in summary_lines(plan, summary):
+        for line in summary_lines(plan, summary, cost_before):
             observer.say(line)
         adding = _write_files(plan) if summary.reports else None
         yield Collected(summary, adding, _is_free_to_score(home, plan, observer))

@@ -1,14 +1,17 @@
 """Check an order against the home, before anything is spent or changed."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fact_dagster.choosing import spell_out, with_choices
 from fact_dagster.collect.attempts import Attempt, Journal, today
+from fact_dagster.collect.caps import Caps, caps_for
 from fact_dagster.collect.order import Order
 from fact_dagster.collect.placing import with_kept_placing
 from fact_dagster.collect.records import REPORTS_FILE
+from fact_dagster.collect.spending import by_measure, spent_in_words
 from fact_dagster.collect.systems import Api, Program, System
 from fact_dagster.errors import InputError
 from fact_dagster.llm.prices import how_to_give_price
@@ -47,6 +50,9 @@ class Plan:
             if attempt.cost is None and is_ours and isinstance(self.system, Api):
                 self.system.count(attempt)  # the user may have given its price since
 
+    def caps(self) -> Caps | None:
+        return caps_for(self.journal, self.order) if isinstance(self.system, Api) else None
+
     def with_report(self) -> dict[str, Attempt]:
         """In the order of the task list."""
         done = {a.task_id: a for a in self.journal.attempts if a.state == "done"}
@@ -57,8 +63,11 @@ class Plan:
         return [a for a in self.journal.attempts if a.can_go_on and self.system.is_paid_up(a)]
 
     def to_ask(self) -> list[str]:
+        """Those that have failed come last, so that they cannot use up each cap in turn."""
         taken = {*self.with_report(), *(attempt.task_id for attempt in self.jobs())}
-        return [task_id for task_id in self.tasks if task_id not in taken]
+        failures = Counter(a.task_id for a in self.journal.attempts if a.state == "failed")
+        left = [task_id for task_id in self.tasks if task_id not in taken]
+        return sorted(left, key=lambda task_id: failures[task_id])
 
     def outside_window(self) -> str | None:
         window, day = self.window, today()
@@ -82,6 +91,9 @@ class Plan:
                 f"Warning: {name}, task {listed(unlisted)}: collected earlier, but not on this "
                 "task list. Those replies stay in the home, and are left out of the window."
             )
+        if self.to_ask() and (caps := by_measure(self.caps() or Caps())):
+            amounts = " and ".join(in_words for _, in_words in caps.values())
+            yield f"{name} is capped at {amounts}; so far, {spent_in_words(self.journal.attempts)}."
         if self.system.warning and self.to_ask():
             yield f"Warning: {self.system.warning}"
 
@@ -103,14 +115,15 @@ class Plan:
                 f"{self.system.name} has no search of its own, so its score would not be that "
                 "of a vendor's system. Give --follows none"
             )
-        if not self.order.has_cap:
+        if (caps := self.caps()) is None:
             yield f"{self.system.name} is paid for, so it needs --max-cost USD or --max-tokens N"
-        if self.order.max_cost is not None and not self.system.has_price:
+        elif caps.max_cost and not self.system.has_price:
             advice = how_to_give_price(vendor.priced_as, own_server=vendor.own_server)
             searches = (
                 " Add the column searches, in dollars for a thousand." * vendor.bills_searches
             )
-            yield f"--max-cost cannot be kept. {advice}{searches} Or give --max-tokens."
+            way_out = "Or cap tokens alone, with --max-cost none --max-tokens N."
+            yield f"--max-cost cannot be kept. {advice}{searches} {way_out}"
 
     def _check_is_same(self, attempt: Attempt) -> None:
         name, system = self.order.system, self.system

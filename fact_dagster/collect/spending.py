@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from fact_dagster.collect.attempts import Attempt, Journal
+from fact_dagster.collect.caps import Caps
 from fact_dagster.collect.order import Order
 from fact_dagster.net.network import Network
 from fact_dagster.text.money import dollars
 from fact_dagster.text.phrases import counted
 
 _POLL_SECONDS = 0.2
-_FEWEST_BLIND_TRIES = 3
+_BLIND_TRIES = 2  # requests that may be billed, before a task has told its cost
+_MARGIN = 2  # a task in flight counts as this many of the dearest so far
 
 Measure = Callable[[Attempt], float | None]
 
@@ -33,6 +35,8 @@ class Tally:
     known: float
     unknown: int  # requests that have ended and may be billed, for an amount that nobody told us
     usual: float | None  # for one finished task
+    dearest: float
+    finished: int  # tasks whose amount is known
 
     @classmethod
     def of(cls, attempts: Iterable[Attempt], measure: Measure) -> "Tally":
@@ -41,7 +45,8 @@ class Tally:
         done = [amount for a, amount in amounts if amount is not None and a.state == "done"]
         untold = sum(bool(a.replies) for a, n in amounts if n is None and a.state != "open")
         unknown = untold + sum(attempt.unanswered for attempt, _ in amounts)
-        return cls(sum(known), unknown, fmean(done or known) if known else None)
+        usual = fmean(done or known) if known else None
+        return cls(sum(known), unknown, usual, max(known, default=0), len(done))
 
 
 def spent_in_words(attempts: Iterable[Attempt]) -> str:
@@ -56,24 +61,33 @@ def spent_in_words(attempts: Iterable[Attempt]) -> str:
     return f"{dollars(cost.known)} and {used} spent, besides {untold} of unknown cost"
 
 
-class Gate:
-    """Lets tasks start while the caps have room. Whatever has no known cost counts as usual.
+def by_measure(caps: Caps) -> dict[Measure, tuple[float, str]]:
+    """Each cap as an amount, and in words."""
+    found: dict[Measure, tuple[float, str]] = {}
+    if caps.max_cost:
+        found[cost_of] = (caps.max_cost, dollars(caps.max_cost))
+    if caps.max_tokens:
+        found[tokens_of] = (caps.max_tokens, counted(int(caps.max_tokens), "token"))
+    return found
 
-    Unlike a run's `Budget`, it counts earlier runs too: a collection that is killed and started
-    again must not get its cap anew.
+
+class Gate:
+    """Lets tasks start so that only the last one passes a cap. It counts earlier runs too.
+
+    A task's cost is known only once it ends. So no more are in flight than have finished, and
+    near a cap they go one by one.
     """
 
-    def __init__(self, journal: Journal, order: Order, network: Network) -> None:
+    def __init__(self, journal: Journal, order: Order, caps: Caps, network: Network) -> None:
         self._journal, self._network = journal, network
         self._slots = order.concurrency
-        self._caps: list[tuple[Measure, float, str]] = []
-        if cost := order.max_cost:
-            self._caps.append((cost_of, cost, f"the cap of {dollars(cost)}"))
-        if tokens := order.max_tokens:
-            self._caps.append((tokens_of, tokens, f"the cap of {counted(tokens, 'token')}"))
-        self._unknown_before = {m: Tally.of(journal.attempts, m).unknown for m, *_ in self._caps}
+        self._caps = by_measure(caps)
+        # To name a cap again is to allow new tries, whatever the earlier ones may have cost.
+        forgiven = journal.attempts if order.names_a_cap else []
+        self._forgiven = {measure: Tally.of(forgiven, measure).unknown for measure in self._caps}
         self._changed = threading.Condition()
         self.in_flight: set[str] = set()  # task ids
+        self.queue: list[str] = []  # the tasks to come, which enter in this order
         self.closed_for: str | None = None
 
     def enter(self, task_id: str) -> str | None:
@@ -81,32 +95,44 @@ class Gate:
         with self._changed:
             while True:
                 self._network.pause(0)
-                reason = self.closed_for or self._why_not()
-                if not reason:
-                    self.in_flight.add(task_id)
-                    return None
-                if self.closed_for or not self.in_flight:
-                    return reason
-                # The tasks in flight may yet cost less than usual.
+                if task_id not in self.queue[1:]:
+                    reason = self.closed_for or self._why_not()
+                    # The tasks in flight may yet cost less than they count for.
+                    if not (reason and self.in_flight) or self.closed_for:
+                        break
                 self._changed.wait(_POLL_SECONDS)
+            if not reason:
+                self.in_flight.add(task_id)
+            self.queue = [other for other in self.queue if other != task_id]
+            self._changed.notify_all()
+            return reason
 
     def leave(self, task_id: str) -> None:
         with self._changed:
             self.in_flight.discard(task_id)
-            self._changed.notify()
+            self._changed.notify_all()
 
     def _why_not(self) -> str | None:
         attempts = list(self._journal.attempts)
         jobs = {a.task_id for a in attempts if a.state == "open" and a.job_id}
         running = len(self.in_flight | jobs)
+        still_running = f"{counted(running, 'job')} may still be running"
         if running >= self._slots:
-            return f"{counted(running, 'job')} may still be running"
-        for measure, cap, name in self._caps:
+            return still_running
+        for measure, (cap, in_words) in self._caps.items():
             tally = Tally.of(attempts, measure)
-            expected = tally.known + (tally.unknown + running) * (tally.usual or 0)
-            if round(expected, 9) >= cap:
-                return f"{name} is reached; it counts earlier runs too, so raise it to go on"
-            blind = tally.unknown - self._unknown_before[measure]
-            if tally.usual is None and blind + running >= max(self._slots, _FEWEST_BLIND_TRIES):
-                return f"no reply has told what it cost, so {name} cannot be kept"
+            flag = "--max-cost" if measure is cost_of else "--max-tokens"
+            spent = round(tally.known + tally.unknown * tally.dearest, 9)
+            if spent >= cap:
+                return f"the cap of {in_words} is reached; to go on, raise {flag} or give none"
+            if not tally.finished and tally.unknown - self._forgiven[measure] >= _BLIND_TRIES:
+                return (
+                    f"no task has told what it costs, so the cap of {in_words} cannot be kept; "
+                    f"give {flag} again to try more"
+                )
+            if (
+                running >= max(tally.finished, 1)
+                or spent + running * _MARGIN * tally.dearest >= cap
+            ):
+                return still_running
         return None

@@ -8,6 +8,7 @@ from fact_dagster.collect.plan import Plan
 from fact_dagster.collect.spending import Tally, cost_of, spent_in_words, tokens_of
 from fact_dagster.collect.systems import Api
 from fact_dagster.llm.names import is_same_model
+from fact_dagster.text.money import dollars
 from fact_dagster.text.phrases import counted, listed
 
 
@@ -45,10 +46,13 @@ def summarize(plan: Plan, not_asked: Mapping[str, str] = {}) -> Summary:
     )
 
 
-def summary_lines(plan: Plan, summary: Summary) -> Iterator[str]:
+def summary_lines(plan: Plan, summary: Summary, cost_before: float) -> Iterator[str]:
     name, system = summary.system, plan.system
     spent = f"; {spent_in_words(plan.journal.attempts)}" * isinstance(system, Api)
     yield f"{name}: {summary.reports:,} of {counted(summary.tasks, 'task')} collected{spent}."
+    if cost_before:
+        now = round(Tally.of(plan.journal.attempts, cost_of).known - cost_before, 9)
+        yield f"This run added {dollars(now)} to that."
     for cause, tasks in _by_value(summary.missing).items():
         yield f"No report for task {listed(tasks, 20)}: {cause}"
     if starts := summary.unanswered_starts:

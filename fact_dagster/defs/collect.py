@@ -23,8 +23,12 @@ _CONFIG = {
     "follows": dg.Field(
         str, is_required=False, description="The system that it succeeds, or none."
     ),
-    "max_cost": dg.Field(float, is_required=False, description="Dollars, over all its runs."),
-    "max_tokens": dg.Field(int, is_required=False, description="Tokens, over all its runs."),
+    "max_cost": dg.Field(
+        dg.Any,
+        is_required=False,
+        description="Dollars, over all its runs. Remembered; none clears.",
+    ),
+    "max_tokens": dg.Field(dg.Any, is_required=False, description="The same, in tokens."),
     "concurrency": dg.Field(int, default_value=DEFAULT_CONCURRENCY, description="Tasks in flight."),
     "offline": dg.Field(bool, default_value=False),
     "online": dg.Field(bool, default_value=False),

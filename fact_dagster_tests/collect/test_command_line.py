@@ -48,7 +48,8 @@ def test_what_was_paid_for_is_added_though_the_run_is_stopped(apis):
     [
         (XAI, "needs --max-cost USD or --max-tokens N"),
         ((*XAI, "--max-cost=nan"), "above 0"),
-        ((*XAI, "--max-tokens=0"), "1 or more"),
+        ((*XAI, "--max-tokens=0"), "above 0"),
+        ((*XAI, "--max-cost=five"), "above 0"),
         ((*XAI, *CAP, "--concurrency=0"), "1 or more"),
         ((*XAI, *CAP, "--window=agents"), "is outside the window agents_2025"),
         (("--command=touch ran", "--window=agents"), "is outside the window"),
@@ -109,7 +110,7 @@ def test_a_dry_run_changes_nothing_and_learns_from_finished_tasks(apis):
 def test_gemini_warns_before_it_is_paid(apis):
     apis.starts["Q1"] = [error(402, "Add funds")]
     said = collect("--model=gemini:made-up", *CAP, "--concurrency=1", status=1).err
-    assert said.startswith("Warning: Gemini cites through Google's grounding links")
+    assert said.index("Warning: Gemini cites through") < said.index("tasks collected")
 
 
 def test_each_report_has_the_day_when_it_was_asked_and_none_is_asked_after_the_window():
@@ -187,3 +188,18 @@ def test_the_job_collects_and_scores_and_takes_no_command(apis):
     assert successor["follows"] == "Perplexity Deep Research"
     assert "agent" in shown(Home.at(), "system_scores", "scores")
     assert fact("scores", "--json").json[0]["supported"] == 2
+
+
+def test_the_job_keeps_to_the_cap_of_an_earlier_run(apis):
+    config = {"system": "agent", "model": "perplexity:high", "tasks": "tasks.jsonl"}
+    config |= {"window": "undated", "offline": True, "allow_host": ["127.0.0.1"]}
+
+    def launch(**cap):
+        return launch_job(Home.at(), COLLECT_JOB, {"ops": {"ask_system": {"config": config | cap}}})
+
+    write_tasks(10)
+    for cap in ({"max_cost": 0.3}, {}):
+        with pytest.raises(FactError, match="no report for task 3"):
+            launch(**cap)
+        assert len(apis.accepted) == 2
+    assert launch(max_cost="none").success

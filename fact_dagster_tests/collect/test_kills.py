@@ -37,7 +37,7 @@ def test_a_collection_that_is_killed_ten_times_pays_for_no_job_twice(apis, monke
             process.kill()
 
     assert collect(*given, f"--max-cost={cap}", "--json", status=3).json["reports"] < 100
-    assert len(apis.accepted) * COST <= cap + IN_FLIGHT * COST
+    assert len(apis.accepted) * COST <= cap + COST
 
     outcome = collect(*given, "--max-cost=100", "--json")
     result = outcome.json

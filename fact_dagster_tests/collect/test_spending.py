@@ -1,3 +1,4 @@
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fact_dagster.errors import InputError, ServiceError
-from fact_dagster_tests.collect.world import Listener, ask, attempts, write_tasks
+from fact_dagster_tests.collect.world import Listener, ask, attempts, collect, write_tasks
 from fact_dagster_tests.stand_ins.search_apis import COST, error, hang_up
 
 
@@ -17,13 +18,85 @@ def test_a_cap_holds_over_all_runs_until_it_is_raised(model, cap, apis):
         summary = ask(model, concurrency=3, **cap)
         assert len(apis.accepted) == summary.reports == 8
         assert "is reached" in summary.missing["20"]
-    assert ask(model, max_cost=20 * COST).cost == 20 * COST
+    assert ask(model, max_cost=20 * COST, max_tokens="none").cost == 20 * COST
 
 
-def test_a_small_cap_is_passed_by_no_more_than_the_tasks_in_flight(apis):
+def costing(apis, *costs, **fields):
+    for number, cost in enumerate(costs, 1):
+        usage = {"input_tokens": 9, "cost": {"total_cost": cost}}
+        apis.results[f"Q{number}"] = [{"usage": usage, **fields}]
+    write_tasks(len(costs))
+
+
+@pytest.mark.parametrize("model", ["perplexity:high", "xai:m"])
+def test_a_small_cap_is_passed_by_one_task_and_holds_until_it_is_raised_or_cleared(model, apis):
+    def spent(*flags, status=3):
+        outcome = collect("--model", model, *flags, "--json", status=status)
+        assert outcome.json["cost"] == len(apis.accepted) * COST
+        assert f"${outcome.json['cost']:.2f}" in outcome.err
+        return outcome.json["cost"]
+
+    write_tasks(10)
+    assert spent("--max-cost=0.30") == spent() == spent("--max-tokens=1000000") == 0.5
+    assert spent("--max-cost=1") == spent() == 1
+    assert spent("--max-cost=none", status=0) == 2.5
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tasks_of_many_costs_pass_a_cap_by_one_at_most(seed, apis):
+    chance = random.Random(seed)
+    costs = [round(chance.lognormvariate(-1.5, 0.6), 3) for _ in range(60)]
+    costing(apis, *costs)
+    spent = ask("perplexity:high", max_cost=6).cost
+    *earlier, last = costs[: len(apis.accepted)]
+    assert sum(earlier) < 6 <= spent == pytest.approx(sum(earlier) + last)
+
+
+def test_a_cheap_first_task_does_not_let_ten_start(apis):
+    costing(apis, 0.001, *[0.25] * 19)
+    assert ask("perplexity:high", max_cost=0.3).cost == 0.501
+
+
+def test_tasks_that_fail_and_are_billed_use_up_a_cap(apis):
+    costing(apis, *[0.25] * 10, status="failed")
+    for cap in (0.3, None):
+        summary = ask("perplexity:high", max_cost=cap)
+        assert (summary.reports, summary.cost) == (0, 0.5)
+
+
+def test_a_job_that_is_left_running_counts_in_the_next_run(apis):
+    write_tasks(10)
+    apis.polls["Q1"] = [error(500, "Oops")] * 20
+    assert "may still be running" in ask("perplexity:high", max_cost=0.3).missing["2"]
+    summary = ask("perplexity:high", listener := Listener(), max_cost=None)
+    assert "Picking up 1 job" in listener.said
+    assert summary.cost == len(apis.accepted) * COST == 0.5
+
+
+def test_each_system_has_its_own_cap(apis):
+    write_tasks(10)
+    ask("xai:m", max_cost=0.3)
+    other = ("--model=xai:m", "--system=other")
+    assert "needs --max-cost" in collect(*other, status=2).err
+    assert collect(*other, "--max-cost=1", "--json", status=3).json["cost"] == 1
+    assert ask("xai:m", max_cost=None).cost == 0.5
+
+
+def test_a_cap_with_room_lets_tasks_run_together(apis):
     write_tasks(20)
-    ask("xai:m", max_cost=0.01, concurrency=3)
-    assert 1 <= len(apis.accepted) <= 3
+    together = threading.Barrier(10, timeout=60)
+    ask("xai:m", max_cost=10 * COST)
+    apis.on_accept = lambda prompt: together.wait()
+    assert ask("xai:m", max_cost=100).reports == 20
+
+
+@pytest.mark.parametrize("text", ["{", "{}", '{"max_cost": "5", "max_tokens": null}'])
+def test_a_spoilt_cap_is_not_taken_for_none(text, apis):
+    write_tasks(10)
+    ask("xai:m", max_cost=0.3)
+    next(Path(".fact/collected").rglob("caps.json")).write_text(text)
+    assert "caps.json cannot be read" in collect("--model=xai:m", status=1).err
+    assert len(apis.accepted) == 2
 
 
 def test_failed_replies_and_starts_without_an_answer_count_against_the_cap(apis):
@@ -38,9 +111,9 @@ def test_replies_that_tell_no_cost_do_not_slip_past_the_cap(apis):
     write_tasks(20)
     for number in range(1, 21):
         apis.results[f"Q{number}"] = [{"usage": None}]
-    summary = ask("xai:m", max_cost=100, concurrency=4)
-    assert len(apis.accepted) == 4
-    assert "cannot be kept" in summary.missing["20"]
+    for cap, asked in ((100, 2), (None, 2), (100, 4)):
+        assert "cannot be kept" in ask("xai:m", max_cost=cap).missing["20"]
+        assert len(apis.accepted) == asked
 
 
 def test_an_unknown_price_is_refused_until_the_user_gives_it(apis, monkeypatch):

@@ -285,7 +285,7 @@ def test_what_geminis_searches_bring_is_not_charged_for(apis):
 
 
 def test_a_research_agent_can_be_capped_in_dollars(apis):
-    summary = ask("gemini:deep-research-preview-04-2026", max_cost=0.01, concurrency=1)
+    summary = ask("gemini:deep-research-preview-04-2026", max_cost=0.01)
     assert summary.reports == 1
     assert summary.cost == pytest.approx(READ * 2e-6 + WRITTEN * 12e-6 + 0.014)
 

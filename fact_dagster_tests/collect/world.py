@@ -40,7 +40,7 @@ class Listener(Observer):
 def ask(model=None, listener=None, **given):
     """A collection's summary, without the run that adds its reports, which takes far longer."""
     options = Options(system="agent", tasks="tasks.jsonl", offline=True, allow_host=("127.0.0.1",))
-    cap = {"max_tokens": 10**7} if model and "max_cost" not in given else {}
+    cap = {"max_cost": "none"} if model else {}
     order = Order("undated", options, model, **(cap | given))
     with collecting(Home.at(), order, listener or Observer()) as collected:
         return collected.summary
