@@ -16,7 +16,7 @@ PAIR_VERDICTS = (*VERDICTS, "partial", "contradicted", "pending")  # what pairs 
 PAGE_STATUSES: tuple[PageStatus, ...] = get_args(PageStatus)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 STAGES_WITH_PAGES = ("scraped", "validated")
-SHORT_PAGE_CHARS = 2000  # a longer text is not taken for a portal or a wall because URLs share it
+SHORT_PAGE_CHARS = 2000  # a longer text is not taken for a wall because a host's paths share it
 
 
 class Span(NamedTuple):

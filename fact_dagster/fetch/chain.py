@@ -5,11 +5,21 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 
-from fact_dagster.fetch.lookalikes import likeness_of, mark_walls, portal_suspects, urls_like
+from fact_dagster.fetch.lookalikes import (
+    has_portal_words,
+    likeness_of,
+    mark_walls,
+    may_be_mirrors,
+    passes_untested,
+    portal_suspects,
+    shared_texts,
+    urls_like,
+)
 from fact_dagster.fetch.recorded import RecordedFetcher
 from fact_dagster.fetch.rounds import as_limited, fetch_in_rounds
 from fact_dagster.fetch.snapshots import PASSING, Attempt, Lookup, Snapshots, Supplied
 from fact_dagster.fetch.witnesses import (
+    beside_made_up_path,
     is_one_servers_error,
     made_up_url,
     may_be_our_fault,
@@ -226,7 +236,7 @@ class Chain:
         """A failure, or a text that unrelated sites share, stands only if it comes again
         between two signs that the network works."""
         catch_all = self._catch_all_beside_failed_https()
-        suspects, failures = portal_suspects(self._snapshots, catch_all), dict(self._failures)
+        suspects, failures = self._suspects(catch_all), dict(self._failures)
         again: dict[Lookup, Page] = {}
         if not suspects and is_one_servers_error(failures.values(), self._is_proxied):
             again = failures
@@ -235,13 +245,46 @@ class Chain:
             fetch_in_rounds(doubted, self.fetch, again.__setitem__, self._network, self._workload)
             if not self._network_works(suspects):
                 again = {}
-        for lookup, page in again.items():
+        for lookup, page in self._sifted(again).items():
             self._take(lookup, page, confirmed=True)
         # Also those that the second try itself brought to light.
-        while suspects := portal_suspects(self._snapshots, catch_all):
+        while suspects := self._suspects(catch_all):
             for lookup, attempt in suspects.items():
                 self._snapshots.overrule(lookup, attempt, "not_fetched", PORTAL)
                 self._pending[lookup] = self._snapshots.history[lookup][-1].page
+
+    def _suspects(self, catch_all: set[str | None]) -> dict[Lookup, Attempt]:
+        """Offline, a stored text cannot be tested, so likely mirrors are left as they are."""
+        from fact_dagster.net.access import offline_reason  # here, since it loads the HTTP client
+
+        shared = shared_texts(self._snapshots)
+        return {
+            lookup: attempt
+            for lookup, attempt in portal_suspects(self._snapshots, {*shared, *catch_all}).items()
+            if not offline_reason(self._network, lookup.url)
+            or not passes_untested(attempt.likeness, shared.get(attempt.likeness, ()))
+        }
+
+    def _sifted(self, again: dict[Lookup, Page]) -> dict[Lookup, Page]:
+        """Without the notices of a filter that lets the witness through.
+
+        A filter answers a made-up path as it does any other, and a mirror does not.
+        """
+        shared = shared_texts(self._snapshots) if again else {}
+        kept, probes = {}, {}
+        for lookup, page in again.items():
+            likeness = likeness_of(page)
+            if may_be_mirrors(likeness, shared.get(likeness, ())):
+                kept[lookup] = page
+                if (likeness in shared and page.status == "ok") or has_portal_words(likeness):
+                    probes[lookup] = Lookup(DIRECT, made_up_url(page), None)
+        answers: dict[Lookup, Page] = {}
+        asked = probes.values()
+        fetch_in_rounds(asked, self.fetch, answers.__setitem__, self._network, self._workload)
+        for lookup, probe in probes.items():
+            if standing := beside_made_up_path(kept.pop(lookup), answers[probe]):
+                kept[lookup] = standing
+        return kept
 
     def _catch_all_beside_failed_https(self) -> set[str | None]:
         """A portal breaks https, so its text may show under a single http URL."""
@@ -250,10 +293,10 @@ class Chain:
         plain = (
             self._snapshots.current(each) for each in self._asked if each.url.startswith("http:")
         )
-        short = [each for each in plain if each and each.likeness and each.is_new]
-        if not short:
+        new = [each for each in plain if each and each.likeness and each.is_new]
+        if not new:
             return set()
-        probe = Lookup(DIRECT, made_up_url(min(short, key=lambda each: each.page.url).page), None)
+        probe = Lookup(DIRECT, made_up_url(min(new, key=lambda each: each.page.url).page), None)
         return {likeness_of(self.fetch(probe))}
 
     def _network_works(self, suspects: dict[Lookup, Attempt]) -> bool:

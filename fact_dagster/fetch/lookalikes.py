@@ -1,43 +1,74 @@
-"""One short text under many URLs: a Wi-Fi portal or a filter of ours, or a site's own wall."""
+"""One text under many URLs: a Wi-Fi portal or a filter of ours, a site's own wall, or mirrors."""
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
-from urllib.parse import quote, urlsplit
+from collections.abc import Collection, Container, Iterator
+from urllib.parse import urlsplit
 
 from fact_dagster.fetch.snapshots import Attempt, Lookup, Snapshots
 from fact_dagster.fetch.walls.phrases import A_BOT_WALL
+from fact_dagster.fetch.walls.portals import reads_like_a_portal
 from fact_dagster.hashing import text_digest
 from fact_dagster.model import SHORT_PAGE_CHARS, Page
 from fact_dagster.net.addresses import may_be_public
-from fact_dagster.urls import as_address, host_name, host_of, parse_url, port_number
+from fact_dagster.urls import as_address, host_name, host_of, page_key, parse_url, port_number
 
-_PATHS_OF_A_WALL = 5
+_NAMES_OF_A_WALL = 5  # so many differently named pages are not one article
+_NAMES_OF_A_MIRROR = 2
 _SITES_OF_A_PORTAL = 2
+_CHARS_OF_A_REFUSAL = 1000  # only its start is kept, and where that ends depends on the URL in it
 
-_SESSION_ID = re.compile(r"\b(?=\d*[a-f])[0-9a-f]{16,}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\b")
+# A likeness is these marks, as far as they apply, a colon and a hash.
+_SHORT, _PORTAL_WORDS = "short", "portal"
+
+_SHORTEST_VARYING = len("0:00:00")
+_IN_A_WORD = r"[!#-+\--~]"  # printable ASCII, but for the quotes and commas between JSON's values
+_VARIES_BY_REQUEST = re.compile(
+    rf"(?<!{_IN_A_WORD})(?=[('<\[]?/|{_IN_A_WORD}*?(?:"
+    r"://|%2F|\?\w+="  # an address
+    r"|\d:\d\d:\d\d|(?:[0-9a-f]{2}[:-]){5}|(?:\d{1,3}\.){3}\d"  # a time, or a machine
+    r"|(?<![a-z0-9])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{12}|-[0-9a-f]{12}"  # an id
+    rf")){_IN_A_WORD}+",
+    re.IGNORECASE,
+)
 _COUNTRY_SUFFIX = re.compile(r"\.(?:ac|co|com|edu|go|gov|ne|net|or|org)\.[a-z]{2}$")
 _EDITION = re.compile(r"(?:/(?:amp|print|index|full|abstract))?(?:\.[a-z]{3,5})?/*$")
 
 
 def likeness_of(page: Page) -> str | None:
-    """Equal for answers that differ only by the address asked for. None if it is no portal's."""
+    """Equal for answers that differ only by the request. None if it is no portal's."""
     if page.status == "refused":
         # A portal may send every name, or every request, to a private address of its own.
         cited = parse_url(page.url)
-        said = page.reason if page.redirects or (cited and may_be_public(host_name(cited))) else ""
+        is_sent_on = page.redirects or (cited and may_be_public(host_name(cited)))
+        said = page.reason.replace(host_of(page.url), "") if is_sent_on else ""
     elif page.status in ("ok", "blocked", "unreadable") and A_BOT_WALL not in page.reason:
         landed = site_of(page.final_url or page.url)
-        said = page.text or (landed if landed != site_of(page.url) else "")
+        said = _without_request(page) or (landed if landed != site_of(page.url) else "")
     else:
         return None
-    if not said or len(said) > SHORT_PAGE_CHARS:
+    if not said:
         return None
-    bare = page.url.partition("://")[2]
-    encoded = (quote(page.url, safe=""), quote(page.url))
-    for spelling in (page.url, *encoded, bare, bare.partition("/")[0], host_of(page.url)):
-        said = said.replace(spelling, "")
-    return text_digest(_SESSION_ID.sub("", said))
+    marks = [_SHORT] * (len(said) <= SHORT_PAGE_CHARS) + [_PORTAL_WORDS] * reads_like_a_portal(said)
+    compared = said if page.status == "ok" else said[:_CHARS_OF_A_REFUSAL]
+    return f"{','.join(marks)}:{text_digest(compared)}"
+
+
+def _without_request(page: Page) -> str:
+    """Its words, less those that may repeat the address or say who asked when."""
+    host = host_of(page.url)
+    words = page.text.split()
+    # The pattern is slow, and each word is tried once.
+    bare = {
+        word: _VARIES_BY_REQUEST.sub("", word.replace(host, "://"))
+        for word in set(words)
+        if not word.isalpha() and (len(word) >= _SHORTEST_VARYING or "/" in word or host in word)
+    }
+    return " ".join(filter(None, map(bare.get, words, words)))
+
+
+def has_portal_words(likeness: str | None) -> bool:
+    return _PORTAL_WORDS in (likeness or "")
 
 
 def site_of(url: str) -> str:
@@ -51,40 +82,73 @@ def site_of(url: str) -> str:
     return ".".join(host.split(".")[-3 if _COUNTRY_SUFFIX.search(host) else -2 :])
 
 
-def portal_suspects(snapshots: Snapshots, also: Container[str | None]) -> dict[Lookup, Attempt]:
-    """Current, unconfirmed snapshots whose likeness unrelated sites share, or is in `also`."""
-    sites: dict[str, set[str]] = defaultdict(set)
+def shared_texts(snapshots: Snapshots) -> dict[str | None, list[Page]]:
+    """By likeness, the answers that unrelated sites gave. A DOI and its publisher give one."""
+    alike: dict[str | None, dict[str, Page]] = defaultdict(dict)
     for lookup, attempts in snapshots.history.items():
         for attempt in attempts:
             if attempt.likeness:
-                sites[attempt.likeness].add(site_of(lookup.url))
+                alike[attempt.likeness][lookup.url] = attempt.page
     return {
-        lookup: attempt
-        for lookup, attempt, likeness in _current_short_pages(snapshots)
-        if not attempt.confirmed
-        and (likeness in also or len(sites[likeness]) >= _SITES_OF_A_PORTAL)
+        likeness: list(pages.values())
+        for likeness, pages in alike.items()
+        if len(pages) > 1 and len(_sites_that_gave(pages.values())) >= _SITES_OF_A_PORTAL
     }
 
 
+def _sites_that_gave(pages: Collection[Page]) -> set[str]:
+    """A redirect counts as its target only if that is cited too, as no portal's page is."""
+    landings = {page_key(page.url): page_key(page.final_url or page.url) for page in pages}
+    return {site_of(landed if landed in landings else url) for url, landed in landings.items()}
+
+
+def portal_suspects(snapshots: Snapshots, doubted: Container[str | None]) -> dict[Lookup, Attempt]:
+    """The current, unconfirmed snapshots that have a doubted likeness, or that read like a portal
+    and came over http, where anyone can answer."""
+    return {
+        lookup: attempt
+        for lookup, attempt, likeness in _current_with_likeness(snapshots)
+        if not attempt.confirmed
+        if likeness in doubted or (has_portal_words(likeness) and lookup.url.startswith("http:"))
+    }
+
+
+def may_be_mirrors(likeness: str | None, pages: Collection[Page]) -> bool:
+    """Whether these, which share a text, could be one article, as far as words and names tell."""
+    if has_portal_words(likeness):
+        return _count_names(pages) <= 1
+    usable = (page.final_url or page.url for page in pages if page.status == "ok")
+    return len(set(map(_page_name, usable))) < _NAMES_OF_A_WALL
+
+
+def passes_untested(likeness: str | None, pages: Collection[Page]) -> bool:
+    return may_be_mirrors(likeness, pages) and _count_names(pages) <= _NAMES_OF_A_MIRROR
+
+
+def _count_names(pages: Collection[Page]) -> int:
+    return len({_page_name(page.url) for page in pages})
+
+
 def urls_like(snapshots: Snapshots, likenesses: Container[str | None]) -> set[str]:
-    pages = (a.page for _, a, likeness in _current_short_pages(snapshots) if likeness in likenesses)
+    pages = (a.page for _, a, each in _current_with_likeness(snapshots) if each in likenesses)
     return {url for page in pages for url in (page.url, page.final_url) if url}
 
 
 def mark_walls(snapshots: Snapshots) -> None:
-    """Block the text that one host gives for many paths that name different things."""
+    """Block the short text that one host gives for many paths that name different things."""
     groups: dict[tuple[str, str], dict[Lookup, Attempt]] = defaultdict(dict)
-    for lookup, attempt, likeness in _current_short_pages(snapshots):
-        groups[lookup.url.split("/")[2].lower(), likeness][lookup] = attempt
+    for lookup, attempt, likeness in _current_with_likeness(snapshots):
+        if likeness.startswith(_SHORT):
+            groups[lookup.url.split("/")[2].lower(), likeness][lookup] = attempt
     for group in groups.values():
         names = {_page_name(lookup.url) for lookup in group}
         for lookup, attempt in group.items():
-            if len(names) >= _PATHS_OF_A_WALL and attempt.page.status == "ok":
+            if len(names) >= _NAMES_OF_A_WALL and attempt.page.status == "ok":
                 reason = f"a wall: its host gives this one short text for {len(names)} paths"
                 snapshots.overrule(lookup, attempt, "blocked", reason)
 
 
-def _current_short_pages(snapshots: Snapshots) -> Iterator[tuple[Lookup, Attempt, str]]:
+def _current_with_likeness(snapshots: Snapshots) -> Iterator[tuple[Lookup, Attempt, str]]:
     for lookup in snapshots.history:
         if (attempt := snapshots.current(lookup)) and attempt.likeness:
             yield lookup, attempt, attempt.likeness

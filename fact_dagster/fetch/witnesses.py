@@ -2,9 +2,10 @@
 
 import uuid
 from collections.abc import Callable, Collection, Iterable
-from urllib.parse import urljoin
+from dataclasses import replace
+from urllib.parse import urljoin, urlsplit
 
-from fact_dagster.fetch.lookalikes import likeness_of, site_of
+from fact_dagster.fetch.lookalikes import has_portal_words, likeness_of, site_of
 from fact_dagster.model import Page
 
 _MOST_WITNESSES = 3
@@ -27,6 +28,21 @@ def is_one_servers_error(failures: Collection[Page], is_proxied: Callable[[str],
 def made_up_url(page: Page) -> str:
     """A portal answers this like any other address. A mirror does not."""
     return urljoin(page.url, f"/no-such-page-{uuid.uuid4().hex}")
+
+
+def beside_made_up_path(page: Page, made_up: Page) -> Page | None:
+    """What the page is, given its host's answer to a made-up path. None if it is a portal's."""
+    likeness, other = likeness_of(page), likeness_of(made_up)
+    if has_portal_words(likeness):
+        return None if has_portal_words(other) else page
+    if likeness != other:
+        return page
+    if not page.url.startswith("https:"):
+        return None
+    # The site itself answers so, and would on every later run. Only its front page is real.
+    if not urlsplit(page.url).path.strip("/"):
+        return page
+    return replace(page, status="blocked", reason="a wall: its host gives this text for any path")
 
 
 def witnesses_for(doubted: Collection[Page], answered: Iterable[str]) -> list[str]:

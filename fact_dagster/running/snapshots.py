@@ -2,18 +2,21 @@
 
 import json
 import uuid
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields, replace
 from datetime import datetime
 from itertools import groupby
 
 from fact_dagster.fetch.chain import Cited
+from fact_dagster.fetch.lookalikes import has_portal_words, likeness_of
 from fact_dagster.fetch.recorded import by_spelling
 from fact_dagster.fetch.snapshots import Attempt, Lookup, Snapshots, Supplied
 from fact_dagster.methods import DIRECT, Method
 from fact_dagster.model import Page
 from fact_dagster.running.intake import given_page_sets
 from fact_dagster.running.run import Run
+from fact_dagster.store.home import Home
 from fact_dagster.store.page_texts import stream_texts, text_row
 from fact_dagster.store.refetches import unfinished_refetch
 from fact_dagster.store.schema import Row
@@ -24,12 +27,39 @@ from fact_dagster.text.url_secrets import secrets_in
 
 _WITNESSES = 50
 _OWN_COLUMNS = ("snapshot_id", "text_id", "likeness", "confirmed")
-# Also the short pages that other systems cite, since a portal or a wall shows only among many.
+# Also the pages that other systems cite, since a portal or a wall shows only among many.
 _OF_WINDOW = f"""
 WITH own AS (FROM snapshots WHERE "window" = ?)
 FROM own WHERE url {AMONG} OR url IN (SELECT url FROM own WHERE likeness IS NOT NULL)
 ORDER BY fetched_at
 """
+
+# A release gave only short texts a likeness, which has no colon. Withdrawn ones must keep theirs.
+_WITH_OLD_LIKENESS = """
+FROM snapshots AS own WHERE "window" = ? AND fetcher = 'direct' AND text_id IS NOT NULL
+AND status IN ('ok', 'blocked', 'unreadable') AND NOT contains(coalesce(likeness, ''), ':')
+AND NOT EXISTS (FROM snapshots WHERE status = 'not_fetched'
+    AND "window" = own."window" AND url = own.url AND likeness = own.likeness)
+"""
+
+
+def renew_likenesses(home: Home, window: str) -> None:
+    """Put the snapshots of earlier releases in doubt as new ones are, since portals got by."""
+    with home.reading() as db:
+        rows = db.rows(_WITH_OLD_LIKENESS, window)
+    by_text = defaultdict(list)
+    for row in rows:
+        by_text[row["text_id"]].append(row)
+    renewed = []
+    for text_id, text in stream_texts(home, by_text) if rows else ():
+        for row in by_text[text_id]:
+            if likeness := likeness_of(replace(_attempt_of(row, None).page, text=text)):
+                is_sites_refusal = row["status"] != "ok" and not has_portal_words(likeness)
+                renewed.append(row | {"likeness": likeness, "confirmed": is_sites_refusal})
+    if renewed:
+        with home.writing() as db:
+            db.delete(SNAPSHOTS, snapshot_id=[row["snapshot_id"] for row in renewed])
+            db.insert(SNAPSHOTS, renewed)
 
 
 class StoredSnapshots(Snapshots):

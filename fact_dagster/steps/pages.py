@@ -19,7 +19,7 @@ from fact_dagster.quality.check import (
     warns,
 )
 from fact_dagster.running.run import Run
-from fact_dagster.running.snapshots import StoredSnapshots
+from fact_dagster.running.snapshots import StoredSnapshots, renew_likenesses
 from fact_dagster.steps.pairs import EXTRACTED_PAIRS, PAIRS
 from fact_dagster.steps.reports import RAW_REPORTS
 from fact_dagster.steps.step import Result, Step
@@ -30,6 +30,7 @@ from fact_dagster.store.schema import OF_REPORT, REPORT_KEY, RUN_ID, Row, Table,
 from fact_dagster.store.transaction import now
 
 MOST_UNUSABLE_SHARE = 0.3
+_DOUBTS_VERSION = 2  # raise it to have the next run look at stored snapshots again
 
 FETCHED_PAGES = Table(
     "fetched_pages",
@@ -63,7 +64,7 @@ def _fetch(run: Run, state: Freshness) -> list[Result]:
         system
         for system, method in run.methods.items()
         if run.options.refetch
-        or state.is_due(run.window.name, system, PAGES, engine=digest(method.allow_hosts))
+        or state.is_due(run.window.name, system, PAGES, engine=_engine(method))
     ]
     results = _results(run, due, _walk(run, due)) if due else []
     if (pages := run.intake.pages) and pages.saved:
@@ -72,6 +73,11 @@ def _fetch(run: Run, state: Freshness) -> list[Result]:
         for note in pages.notes_on_uncited({pair["url"] for pair in pairs}):
             run.observer.say(note)
     return results
+
+
+def _engine(method: Method) -> str:
+    """When it changes, the step runs again, though its rows are not stale."""
+    return digest(_DOUBTS_VERSION, method.allow_hosts, method.offline)
 
 
 def _settings(method: Method) -> str:
@@ -97,6 +103,7 @@ def _walk(run: Run, systems: list[str]) -> dict[tuple[str, str, str], Cited]:
             for r in db.select(RAW_REPORTS, columns, **run.scope(systems))
         }
         pairs = db.select(EXTRACTED_PAIRS, ["system", "task_id", "url"], **run.scope(systems))
+    renew_likenesses(run.home, run.window.name)
     snapshots = StoredSnapshots(run, (pair["url"] for pair in pairs), reports.values())
     cited = {
         (system, task_id, url): snapshots.cited(url, reports[system, task_id], run.methods[system])
@@ -121,7 +128,7 @@ def _results(
     run: Run, systems: list[str], cited: dict[tuple[str, str, str], Cited]
 ) -> list[Result]:
     results = {
-        system: Result(system, {FETCHED_PAGES: []}, engine=digest(run.methods[system].allow_hosts))
+        system: Result(system, {FETCHED_PAGES: []}, engine=_engine(run.methods[system]))
         for system in systems
     }
     for (system, task_id, url), one in cited.items():

@@ -46,7 +46,7 @@ SNAPSHOTS = Table(
         RUN_ID,
         text(
             "likeness",
-            "Equal for short answers that differ only by the URL that was asked for",
+            "Equal for answers that differ only by the request, such as by the URL in them",
             nullable=True,
             added_later=True,
         ),

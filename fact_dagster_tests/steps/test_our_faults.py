@@ -1,7 +1,9 @@
 """A fault of our network makes pairs pending. It never lowers a rate."""
 
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 
@@ -38,7 +40,24 @@ def portal_that_redirects(request):
     return html(WIFI) if request.path == "/welcome" else redirect("/welcome")
 
 
+TERMS = [f"House rule {n} says that towels stay in the building at all times." for n in range(45)]
+VISITS = count()
+
+
+def long_portal(request):
+    """No word gives it away, and it has all that may differ from one request to the next."""
+    url, visit = f"http://{request.headers['Host']}{request.path}", next(VISITS)
+    asked = f"You asked for {request.path} ({url[:25]}...), or /go?to={quote(url, safe='')}."
+    return html(asked, *TERMS, f"At 10:{visit % 60:02}:07, as {uuid4()} from 10.1.1.{visit % 250}.")
+
+
+def worded_portal(request):
+    return html(f"Guest {next(VISITS)}: sign in with your room number to use the Wi-Fi.", *TERMS)
+
+
 FAULTS = {
+    "long-portal": long_portal,
+    "portal-that-counts": worded_portal,
     "reset": reset,
     "gateway": lambda request: Reply("", 502),
     "login-required": lambda request: Reply(html(WIFI), 511),
@@ -48,10 +67,11 @@ FAULTS = {
     "portal-at-private-address": lambda request: redirect("http://10.0.0.1/login"),
     "filter": lambda request: Reply(html("Your employer does not allow this."), 403),
 }
+QUICK = ("reset", "long-portal")
 each_fault = pytest.mark.parametrize(
     "fault",
     [
-        pytest.param(fault, id=name, marks=() if name in ("reset", "portal") else pytest.mark.slow)
+        pytest.param(fault, id=name, marks=() if name in QUICK else pytest.mark.slow)
         for name, fault in FAULTS.items()
     ],
 )
@@ -203,15 +223,86 @@ def test_supplied_pages_may_all_be_alike(county):
     assert run(county.report("one"), "--pages", given) == (0, 8, 0, 0)
 
 
-def test_a_home_that_holds_a_portals_snapshots_is_mended(county, monkeypatch):
-    county.fail(portal)
+def run_as_a_release_did(monkeypatch, file):
     with monkeypatch.context() as patch:
         patch.setattr(Chain, "_settle_doubts", lambda chain: None)
-        assert run(county.report("one")) == (0, 8, 0, 0)
+        found = run(file)
     with Home.at(None).writing() as db:
-        db.execute("UPDATE steps SET code_version = 0 WHERE step = 'fetched_pages'")
+        db.execute("UPDATE snapshots SET likeness = NULL")
+        db.execute("UPDATE steps SET engine = '' WHERE step = 'fetched_pages'")
+    return found
+
+
+@pytest.mark.parametrize("is_still_there", [False, True])
+def test_a_home_that_holds_a_portals_snapshots_is_mended(county, monkeypatch, is_still_there):
+    county.fail(long_portal)
+    assert run_as_a_release_did(monkeypatch, county.report("one")) == (0, 8, 0, 0)
+    if is_still_there:
+        assert run(status=3) == (0, 0, 0, 8)
     county.fail(None)
     assert run() == TRUE
+
+
+def test_offline_a_stored_portal_is_withdrawn_and_stored_mirrors_stay(monkeypatch):
+    hosts = ["a.example", "b.example", "c.example"]
+    pages = {"/dam": html(DAM, *TERMS)} | dict.fromkeys(["/x", "/y", "/z"], long_portal)
+    cited = [*(f"{host}/dam" for host in hosts), "a.example/x", "b.example/y", "c.example/z"]
+    with Web(pages) as web:
+        FakeInternet(monkeypatch, web, dict.fromkeys(hosts, PUBLIC))
+        file = reports("one.jsonl", "http://", [(DAM, url) for url in cited])
+        assert run_as_a_release_did(monkeypatch, file) == (3, 3, 0, 0)
+    assert run("--offline", status=3) == (3, 0, 0, 3)
+
+
+def notice(request):
+    return html("This site is blocked by your organization.", *TERMS)
+
+
+@pytest.mark.parametrize(
+    ("block", "paths"),
+    [
+        pytest.param(long_portal, "/", id="whole-sites"),
+        pytest.param(notice, "/mill", id="single-pages"),
+        pytest.param(lambda request: Reply(notice(request), 403), "/", id="with-403"),
+    ],
+)
+def test_a_filter_that_lets_other_sites_through_leaves_its_pairs_pending(county, block, paths):
+    def fault(request):
+        is_blocked = request.handler.server.stand_in in county.sites[:2]
+        return block(request) if is_blocked and request.path.startswith(paths) else SERVED
+
+    county.fail(fault)
+    assert run(county.report("one"), status=3) == (2, 2, 0, 4)
+    assert check(county.article(), 3).count("not_fetched") == 4
+    county.fail(None)
+    assert run() == TRUE
+
+
+def test_a_portals_words_give_it_away_under_one_url_but_an_article_may_have_them(county):
+    county.site(0).pages["/hotels"] = worded_portal
+    text = article(county.site(0).url, (DAM, "/hotels"))
+    assert check(text) == ["ok"]
+    county.fail(worded_portal)
+    assert check(text, 3) == ["not_fetched"]
+
+
+def test_the_same_refusal_from_two_sites_is_their_own_while_others_answer(county):
+    refusing = county.sites[:2]
+    refusal = Reply(html("Forbidden"), 403)
+    county.fail(lambda request: refusal if request.handler.server.stand_in in refusing else SERVED)
+    assert run(county.report("one")) == (2, 2, 4, 0)
+
+
+def test_a_long_article_stays_a_page_under_its_doi_short_links_and_mirrors(county):
+    publisher, doi, shortener, mirror = county.sites
+    publisher.pages["/dam"] = mirror.pages["/copy-7"] = html(DAM, *TERMS)
+    doi.pages["/10.1000/182"] = shortener.pages["/a1"] = redirect(f"{publisher.url}/dam")
+    urls = [f"{doi.url}/10.1000/182", f"{publisher.url}/dam"]
+    assert check(article("", *((DAM, url) for url in urls))) == ["ok"] * 2
+    assert len(county.take_requests()) == 3
+    others = [f"{shortener.url}/a1", f"{mirror.url}/copy-7"]
+    for cited in ([urls[0], others[0]], urls + others):
+        assert set(check(article("", *((DAM, url) for url in cited)))) == {"ok"}
 
 
 def test_a_refetch_of_one_system_makes_the_other_stale_if_its_pages_changed(county):
