@@ -50,9 +50,9 @@ def _pairs(a: ComparedScore, b: ComparedScore, fail_on: Collection[str]) -> Iter
 
 def _markers(a: ComparedScore, b: ComparedScore) -> Iterator[Row]:
     """Matched by their statements, since a marker's number changes with the list."""
-    before = Counter((m.task_id, normalize_statement(m.statement)) for m in a.unresolved)
+    before = Counter((m.task_id, _plain(m.statement)) for m in a.unresolved)
     for marker in b.unresolved:
-        before[key := (marker.task_id, normalize_statement(marker.statement))] -= 1
+        before[key := (marker.task_id, _plain(marker.statement))] -= 1
         if before[key] < 0:
             yield {
                 "task_id": marker.task_id,
@@ -66,8 +66,12 @@ def _markers(a: ComparedScore, b: ComparedScore) -> Iterator[Row]:
 
 
 def _citation(pair: JudgedPair) -> tuple[str, str, str]:
+    return pair.task_id, _plain(pair.statement), masked(pair.url)
+
+
+def _plain(statement: str) -> str:
     """The same in a home and in its export, where secrets are masked."""
-    return pair.task_id, normalize_statement(masked(pair.statement)), masked(pair.url)
+    return normalize_statement(masked(statement))
 
 
 def _kinds(label: Label) -> list[str]:
