@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from fact_dagster.choosing import with_default_judge
 from fact_dagster.collect.asking import Asking
 from fact_dagster.collect.caps import keep_caps
 from fact_dagster.collect.order import Order
@@ -119,7 +120,8 @@ def _write_files(plan: Plan) -> Options:
 def _is_free_to_score(home: Home, plan: Plan, observer: Observer) -> bool:
     window, system = plan.window.name, plan.order.system
     with home.reading() as db:
-        method = load_methods(db).get((window, system), Method())
+        method = load_methods(db).get((window, system))
+    method = method or with_default_judge(Method(), plan.network.env)
     parts = {setup.label: open_fetcher(setup) for setup in method.fetchers}.items()
     paid = [label for label, part in parts if part.paid]
     paid += [method.extractor.label] * open_extractor(method.extractor).paid

@@ -143,6 +143,14 @@ def test_a_paid_judge_is_not_started_unasked(monkeypatch):
         assert fact("run", "--system", "agent", "--json").json[0]["tasks"] == 3
 
 
+def test_nor_is_a_paid_judge_that_is_the_default(monkeypatch):
+    with GeminiStandIn() as judge:
+        for name, value in (judge.env | {"FACT_JUDGE": "gemini:made-up-model"}).items():
+            monkeypatch.setenv(name, value)
+        assert collect(*XAI, *CAP, "--json").json["scores"] == []
+    assert judge.requests == []
+
+
 def test_a_predecessor_is_remembered_though_the_run_that_named_it_added_no_report(apis):
     def followed():
         found = fact("compare", "--json").json["ranges"]
