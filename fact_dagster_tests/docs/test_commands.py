@@ -106,6 +106,7 @@ def world(stack, monkeypatch):
     # List prices do not hold at a stand-in's address.
     models = ("anthropic:claude-sonnet-5", "gemini:gemini-2.5-flash", "openai:gpt-5.5")
     rows = [{"model": model, "input": 2, "output": 10, "searches": 10} for model in models]
+    rows.append({"model": "openai:qwen3:8b", "input": 0, "output": 0})
     monkeypatch.setenv("FACT_PRICES", str(Path(write_lines("prices.jsonl", rows)).absolute()))
     cited = [(DAM, "/dam"), (CANAL, "/canal"), (OTTERS, "/bread"), (BREAD, "/gone")]
     for name in ("my-agent", "agent-v1", "agent-v2"):
