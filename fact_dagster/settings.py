@@ -16,6 +16,9 @@ T = TypeVar("T")
 Env = Mapping[str, str]
 
 SEND_NONE = "default"  # leaves a model's setting to its server
+# Dagster lets a `.env` in its working folder override `--home` and the environment. So `fact ui`
+# starts it elsewhere, and names the user's folder in this variable.
+UI_FOLDER = "_FACT_UI_FOLDER"
 
 
 def environment() -> dict[str, str]:

@@ -1,21 +1,25 @@
 """`fact ui`."""
 
-import os
 import signal
 import socket
 import subprocess
 import sys
+import time
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fact_dagster.cli.command import FAILED, Commands, add_command
 from fact_dagster.cli.terminal import tell
 from fact_dagster.errors import InputError
-from fact_dagster.settings import checked_environment
+from fact_dagster.settings import HOME, UI_FOLDER, Env, checked_environment
 
 if TYPE_CHECKING:
     from fact_dagster.store.home import Home
+
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def add_to(commands: Commands) -> None:
@@ -27,28 +31,48 @@ def _ui(args: Namespace) -> int:
     from fact_dagster.defs.instance import dagster_home, open_instance
     from fact_dagster.store.home import Home
 
-    checked_environment()
-    home = Home.at(args.home)
+    env, home = checked_environment(), Home.at(args.home)
     try:
         socket.create_server(("127.0.0.1", args.port)).close()
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {args.port} cannot be used; choose another with --port") from error
-    open_instance(home).dispose()
-    env = {**os.environ, "FACT_HOME": str(home.path), "DAGSTER_HOME": str(dagster_home(home))}
-    # Dagster would advise `dg dev`, which is not for those who typed `fact ui` to act on.
-    command = [sys.executable, "-W", "ignore:Function `dev_command` is superseded"]
-    command += ["-m", "dagster", "dev", "-m", "fact_dagster.definitions"]
-    command += ["--host", "127.0.0.1", "--port", str(args.port), "--log-level", "warning"]
+    with open_instance(home):
+        pass  # makes the history, if there is none
+    folder = dagster_home(home)
+    env |= {HOME.name: str(home.path), "DAGSTER_HOME": str(folder), UI_FOLDER: str(Path.cwd())}
+    code = ["-m", "fact_dagster.definitions", "-d", str(Path.cwd())]
+    code += ["--log-level", "warning", "--code-server-log-level", "warning"]
+    address = ["--host", "127.0.0.1", "--port", str(args.port), "--dagster-log-level", "warning"]
     tell(f"Dagster is starting at http://127.0.0.1:{args.port}, on {home.path}. Ctrl-C stops it.")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    with _serving_the_report(home), subprocess.Popen(command, env=env) as dagster:
+    with (
+        suppress(KeyboardInterrupt),
+        _serving_the_report(home),
+        _running("dagster-webserver", [*code, *address], folder, env) as server,
+        _running("dagster-daemon", ["run", *code], folder, env) as daemon,
+    ):
+        while server.poll() is None and daemon.poll() is None:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        return FAILED
+    return 0
+
+
+@contextmanager
+def _running(
+    program: str, arguments: list[str], folder: Path, env: Env
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """One of Dagster's programs. It is found by its entry point, as it may not be on PATH."""
+    from importlib.metadata import entry_points
+
+    point = entry_points(group="console_scripts")[program]
+    start = f"from {point.module} import {point.attr} as main; main()"
+    command = [sys.executable, "-P", "-c", start, *arguments]
+    with subprocess.Popen(command, cwd=folder, env=env) as process:
         try:
-            return FAILED if dagster.wait() else 0
-        except KeyboardInterrupt:
-            dagster.terminate()
-            dagster.wait()
-            return 0
+            yield process
+        finally:
+            process.terminate()
 
 
 def _serving_the_report(home: "Home") -> AbstractContextManager[object]:

@@ -19,7 +19,7 @@ from fact_dagster.defs.store import FactStore
 from fact_dagster.defs.watching import changes_job, watching_sensors
 from fact_dagster.errors import InputError
 from fact_dagster.options import Options, options_from
-from fact_dagster.settings import INBOX, INBOX_JUDGE, environment
+from fact_dagster.settings import INBOX, INBOX_JUDGE, UI_FOLDER, environment
 from fact_dagster.store.home import Home
 from fact_dagster.text.phrases import listed
 
@@ -83,6 +83,8 @@ def mergeable_definitions(
 
 def standalone_definitions() -> dg.Definitions:
     """As a deployment of their own, set up by the environment."""
+    if folder := os.environ.get(UI_FOLDER):
+        os.chdir(folder)
     env = environment()
     judge = INBOX_JUDGE.read(env)
     ours = mergeable_definitions(None, None, INBOX.read(env), {"judge": judge} if judge else {})

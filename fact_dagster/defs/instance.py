@@ -54,10 +54,11 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             with whole(folder) as part:
                 part.mkdir()
                 (part / "dagster.yaml").write_text(_SETTINGS, encoding="utf-8")
-                with dg.DagsterInstance.from_config(str(part)) as instance:
+                with dg.DagsterInstance.local_temp(str(part)) as instance:
                     sync_windows(Names(), home, instance)
-                    instance.get_runs_count()
-        instance = dg.DagsterInstance.from_config(str(folder))
+                    instance.get_run_records(limit=1)
+        # Despite its name, this opens a lasting instance in the folder that it is given.
+        instance = dg.DagsterInstance.local_temp(str(folder))
         sync_windows(Names(), home, instance)
     fail_abandoned_runs(home, instance)
     return instance

@@ -25,6 +25,7 @@ from fact_dagster.work import Observer, progress_lines
 COVERED = "systems of this run"
 
 _SECONDS_BETWEEN_LOGS = 10
+_RECORDS_AT_ONCE = 50
 _PATHS = ("tasks", "pages", "prompts")
 _WINDOW_DAYS = {
     "window_starts": "The first day of a window that has no dates yet: YYYY-MM-DD.",
@@ -104,16 +105,35 @@ class RunOpener:
     def _covered_by_raw_reports(self, context: dg.AssetExecutionContext) -> list[str] | None:
         """The systems, if this run or one that it re-executes has materialized `raw_reports`."""
         key = self._names.key(RAW_REPORTS)
-        run: dg.DagsterRun | None = None if context.asset_key == key else context.run
-        while run:
-            logged = context.instance.get_records_for_run(
-                run.run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION
-            )
-            for made in filter(None, (record.asset_materialization for record in logged.records)):
-                if made.asset_key == key and COVERED in made.metadata:
-                    return cast("list[str]", made.metadata[COVERED].value)
-            run = context.instance.get_run_by_id(run.parent_run_id) if run.parent_run_id else None
+        if context.asset_key == key:
+            return None
+        run_ids = _with_parents(context.instance, context.run)
+        own = dg.AssetRecordsFilter(key, asset_partitions=[context.partition_key])
+        for record in _materializations(context.instance, own):
+            made = record.asset_materialization
+            if record.run_id in run_ids and made and COVERED in made.metadata:
+                return cast("list[str]", made.metadata[COVERED].value)
         return None
+
+
+def _with_parents(instance: dg.DagsterInstance, run: dg.DagsterRun | None) -> set[str]:
+    """The ids of a run and of those that it re-executes."""
+    run_ids = set()
+    while run:
+        run_ids.add(run.run_id)
+        run = instance.get_run_by_id(run.parent_run_id) if run.parent_run_id else None
+    return run_ids
+
+
+def _materializations(
+    instance: dg.DagsterInstance, wanted: dg.AssetRecordsFilter
+) -> Iterator[dg.EventLogRecord]:
+    """The newest first."""
+    page = instance.fetch_materializations(wanted, _RECORDS_AT_ONCE)
+    yield from page.records
+    while page.has_more:
+        page = instance.fetch_materializations(wanted, _RECORDS_AT_ONCE, page.cursor)
+        yield from page.records
 
 
 def open_run_of(names: Names, context: dg.AssetExecutionContext) -> Run:

@@ -43,6 +43,8 @@ def ui(tmp_path_factory):
         fact("run", *offline_system(folder, window[:6]), "--window", window, "--home", home)
     with Home.at(home).writing() as db:
         db.rows('DELETE FROM judge_labels WHERE "window" = ?', AGENTS)
+    # Neither may take the place of `--home`.
+    (folder / ".env").write_text(f"FACT_HOME={folder / 'other'}\nDAGSTER_HOME={folder}\n")
     env = {"FACT_OFFLINE": "1", "FACT_REPORT_PORT": str(free_port())}
     with dagster_ui(home, env, cwd=folder) as url:
         yield SimpleNamespace(url=url, home=home)
