@@ -1,6 +1,9 @@
 """`--dry-run`: what a run would fetch and pay for. It asks nobody and writes nothing."""
 
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import groupby
+from operator import itemgetter
 
 from fact_dagster.fetch.chain import Chain, Cited
 from fact_dagster.fetch.snapshots import Lookup, Snapshots
@@ -10,7 +13,7 @@ from fact_dagster.model import STAGES_WITH_PAGES, Estimate, Page, Pair
 from fact_dagster.running.intake import kept_page_sets
 from fact_dagster.running.run import Run
 from fact_dagster.running.snapshots import StoredSnapshots
-from fact_dagster.steps.labels import known_verdicts
+from fact_dagster.steps.labels import claims_to_ask, known_verdicts
 from fact_dagster.steps.reports import RAW_REPORTS, read_document_keys, report_of, report_row
 from fact_dagster.store.schema import Row
 from fact_dagster.supplied.pages import document_keys
@@ -40,7 +43,11 @@ def estimate_run(run: Run) -> list[Row]:
         cost, pairs = _extracting(open_extractor(method.extractor, run.tools(method)), reports)
         snapshots, cited = _fetching(run, method, reports, pairs)
         to_fetch = {one.url for one in cited.values() if _is_yet_to_fetch(one)}
-        cost += _judging(run, open_judge(method.judge, run.tools(method)), snapshots, pairs, cited)
+        judge = open_judge(method.judge, run.tools(method))
+        if judge.paid:
+            if judge.reads_claims(method.extractor.name):
+                pairs = list(_as_claims(run, judge, reports, pairs, cited))
+            cost += _judging(run, judge, snapshots, pairs, cited)
         counts = {
             "reports": len(reports),
             "pairs": len(pairs),
@@ -116,6 +123,21 @@ def _is_yet_to_fetch(cited: Cited) -> bool:
     return cited.chosen.page.status == "ok" and cited.chosen.text_id is None
 
 
+def _as_claims(
+    run: Run,
+    judge: Judge,
+    reports: dict[str, Row],
+    pairs: list[tuple[str, Pair]],
+    cited: dict[tuple[str, str], Cited],
+) -> Iterator[tuple[str, Pair]]:
+    for task_id, group in groupby(pairs, key=itemgetter(0)):
+        own, text = [pair for _, pair in group], reports[task_id]["report"].text
+        placed = [((p.statement, cited[task_id, p.url].usable_text_id or ""), p.start) for p in own]
+        claims = claims_to_ask(run.home, judge, judge.identity or "", text, placed)
+        for pair, claim in zip(own, claims, strict=True):
+            yield task_id, replace(pair, statement=claim)
+
+
 def _judging(
     run: Run,
     judge: Judge,
@@ -123,8 +145,6 @@ def _judging(
     pairs: list[tuple[str, Pair]],
     cited: dict[tuple[str, str], Cited],
 ) -> Estimate:
-    if not judge.paid:
-        return Estimate()
     on_new_pages, on_known = [], []
     for task_id, pair in pairs:
         if _is_yet_to_fetch(one := cited[task_id, pair.url]):

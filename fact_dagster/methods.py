@@ -176,11 +176,12 @@ class Fetcher(Part, ABC):
 class Judge(Part, ABC):
     tells_partial = True
     tells_contradiction = False
-    one_at_a_time = (
-        False  # a slow judge takes one statement a call, so each verdict is saved at once
-    )
+    one_at_a_time = False  # a slow judge takes one pair a call, so each verdict is saved at once
     cores: int | None = None  # how many calls can compute side by side on this machine
-    unavailable: str | None = None  # why it could not judge, once it has tried
+
+    def reads_claims(self, extractor: str) -> bool:
+        """Whether it is given each statement as a claim: with its subject, and without labels."""
+        return False
 
     def prepare(self) -> None:
         """Get what its identity depends on."""

@@ -101,6 +101,10 @@ class Pair:
     places: tuple[Span, ...] = ()  # wherever the report makes this statement with this citation
     flag: str | None = None  # why the pair is doubtful
 
+    @property
+    def start(self) -> int | None:
+        return self.places[0].start if self.places else None
+
 
 @dataclass(frozen=True)
 class Extraction:

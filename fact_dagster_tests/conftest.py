@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -30,6 +31,9 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 # Only a test that asks for `real_models` finds any, so the others do the same on every machine.
 MODEL_CACHE = os.environ.setdefault("TESTS_MODEL_CACHE", hub_constants.HF_HUB_CACHE)
 os.environ["HF_HUB_CACHE"] = hub_constants.HF_HUB_CACHE = str(GUARD / "no-models")
+GRAPH_CACHE = os.environ.setdefault("TESTS_GRAPH_CACHE", hub_constants.HF_ASSETS_CACHE)
+GRAPHS_OF_TESTS = tempfile.TemporaryDirectory()
+os.environ["HF_ASSETS_CACHE"] = hub_constants.HF_ASSETS_CACHE = GRAPHS_OF_TESTS.name
 hub_constants.HF_HUB_OFFLINE = True
 for name in list(os.environ):
     if name.startswith(("FACT_", "DAGSTER_", "LLM_BACKEND")) or name.upper().endswith(
@@ -128,8 +132,9 @@ def shared_data():
 def real_models(monkeypatch):
     from fact_dagster.judge.nli.checkpoints import BUILT_IN
 
-    monkeypatch.setenv("HF_HUB_CACHE", MODEL_CACHE)
-    monkeypatch.setattr(hub_constants, "HF_HUB_CACHE", MODEL_CACHE)
+    for name, folder in (("HF_HUB_CACHE", MODEL_CACHE), ("HF_ASSETS_CACHE", GRAPH_CACHE)):
+        monkeypatch.setenv(name, folder)
+        monkeypatch.setattr(hub_constants, name, folder)
     if not all(checkpoint.found() for checkpoint in BUILT_IN):
         missing("the models of the judge nli are not downloaded: run `make models`")
 

@@ -1,12 +1,14 @@
-"""Download all of the judge nli's models, for the tests or for a machine that will be offline."""
+"""Download and build the judge nli's models, for the tests or a machine that will be offline."""
 
 import sys
 
-from fact_dagster.judge.nli.checkpoints import BUILT_IN, NoWeights
+from fact_dagster.judge.nli.checkpoints import BUILT_IN, NoWeights, Shelf
+from fact_dagster.judge.nli.models import Classifier, Encoder
 from fact_dagster.work import Observer
 
+shelf = Shelf(offline=False, observer=Observer())
 try:
     for checkpoint in BUILT_IN:
-        checkpoint.fetch(offline=False, observer=Observer())
+        shelf.open(Classifier if checkpoint.is_classifier else Encoder, checkpoint)
 except NoWeights as remedy:
     sys.exit(f"The judge nli cannot read: {remedy}")

@@ -1,7 +1,7 @@
 """Fit the local judge's parameters on public labels, and print how well it does.
 
 DATA_FOLDER holds `labels/` and `runs/`, as docs/local-judge.md describes. The weights for pairs
-in two languages are fitted only where the multilingual extra is installed, and are otherwise kept.
+in two languages are fitted only where their model can be had, and are otherwise kept.
 """
 
 import argparse
@@ -22,19 +22,15 @@ from fact_dagster.judge import local
 from fact_dagster.judge.deciding import Finding, Weights, decide, fitted
 from fact_dagster.judge.evaluation import LabelledLine, measure, read_labelled
 from fact_dagster.judge.figures import PageFigures
-from fact_dagster.judge.multilingual import (
-    ENCODER,
-    Encode,
-    NoEncoder,
-    PageMeaning,
-    load_encoder,
-    no_encoder,
-)
+from fact_dagster.judge.local import ENCODER
+from fact_dagster.judge.multilingual import PageMeaning
+from fact_dagster.judge.nli.checkpoints import NoWeights, Shelf
 from fact_dagster.judge.overlap import measure_overlap
 from fact_dagster.model import Label
 from fact_dagster.text.language import main_language
 from fact_dagster.text.page_index import PageIndex
 from fact_dagster.text.passages import merged_passages
+from fact_dagster.work import Observer
 
 FOLDS = 5
 PENALTY = 1e-3
@@ -81,13 +77,13 @@ def folds_of(lines: Sequence[LabelledLine]) -> list[int]:
     return [fold_of[root(line.page)] for line in lines]
 
 
-def examples_of(lines: Sequence[LabelledLine], encode: Encode | None = None) -> list[Example]:
+def examples_of(lines: Sequence[LabelledLine], shelf: Shelf | None = None) -> list[Example]:
     examples = []
     for line, fold in zip(lines, folds_of(lines), strict=True):
         index = PageIndex(line.page)
         figures = PageFigures(index)
-        if encode:
-            finding = PageMeaning(index, figures, encode).measure(line.statement)
+        if shelf:
+            finding = PageMeaning(index, figures, shelf).measure(line.statement)
         else:
             finding = measure_overlap(line.statement, index, figures)
         examples.append(Example(line, index, finding, fold))
@@ -237,7 +233,7 @@ def show_passages(data: Path) -> None:
 
 
 def show_speed(data: Path, wice: list[Example]) -> None:
-    judge = local.LocalJudge(encoder=no_encoder)
+    judge = local.LocalJudge()
     start = time.process_time()
     for example in wice:
         judge.judge([example.line.statement], example.line.page)
@@ -262,9 +258,10 @@ def fit_and_report(data: Path, out: Path) -> None:
     print(f"Balanced accuracy, {FOLDS}-fold cross-validated")
     cross_validate(local.OVERLAP, sets)
     show_against_gemini(data, parameters[local.OVERLAP])
+    shelf = Shelf(offline=False, observer=Observer())
     try:
-        translated = {CROSS_LANGUAGE: examples_of(labelled(CROSS_LANGUAGE), load_encoder(False))}
-    except NoEncoder as remedy:
+        translated = {CROSS_LANGUAGE: examples_of(labelled(CROSS_LANGUAGE), shelf)}
+    except NoWeights as remedy:
         print(f"{CROSS_LANGUAGE}: not fitted, so its weights are kept; {remedy}")
     else:
         parameters[ENCODER] = fit(ENCODER, translated)

@@ -1,4 +1,4 @@
-"""Fit the parameters of the judge nli, and print how well it and `local` do. Takes about an hour.
+"""Fit the parameters of the judge nli, and print how well it and `local` do. Takes half an hour.
 
 DATA_FOLDER and CLAIMS are as docs/nli-judge.md describes.
 """
@@ -15,14 +15,14 @@ from statistics import mean
 from fit_local_judge import FOLDS, folds_of, regression, show
 
 from fact_dagster.errors import FactError
+from fact_dagster.extract.context import claim_of
 from fact_dagster.files import read_records
 from fact_dagster.judge import local
 from fact_dagster.judge.deciding import Finding, Weights
 from fact_dagster.judge.evaluation import LabelledLine, read_labelled
 from fact_dagster.judge.nli.checkpoints import NoWeights, Shelf
 from fact_dagster.judge.nli.judge import PARAMETER_FILE
-from fact_dagster.judge.nli.models import Models
-from fact_dagster.judge.nli.reading import Measured, PageReader
+from fact_dagster.judge.nli.reading import KINDS, PageReader, label
 from fact_dagster.methods import NLI
 from fact_dagster.work import Observer
 
@@ -31,8 +31,10 @@ TRANSLATED = "wice-chinese-statements"
 PUBLIC = ("wice", "citecheck", "factcheck", TRANSLATED)
 NOT_FITTED = "second-judge"
 CONTRADICTING = ("wrong-figure", "wrong-name", "reversed", "negated")
-KINDS = ("two_classes", "three_classes", "translated")
-SHARED = ["two_classes", "translated", "coverage", "similarity", "length"]
+SHARED = ["english", "translated", "coverage", "similarity", "length"]
+# Reports paraphrase more freely than the labelled sets do. This is added to the log odds of full
+# support in English, and was chosen on NOT_FITTED.
+LEEWAY = 0.6
 # For each kind of support: its features, and how much each set weighs. CiteCheck does not tell
 # partial support from none, and a false claim is often partly true, so they say little of that.
 PLAN = {
@@ -42,7 +44,7 @@ PLAN = {
     ),
     "strict": (
         [*SHARED, "weaker_end", "name_absent", "pair_share", "pair_coverage"]
-        + [f"weakest_{kind}" for kind in KINDS],
+        + [f"odds_{kind}" for kind in KINDS],
         {
             "wice": 1,
             "citecheck": 1,
@@ -59,12 +61,9 @@ PLAN = {
 class Example:
     line: LabelledLine
     kind: str | None
-    measured: Measured
+    finding: Finding
+    model: str
     fold: int
-
-    @property
-    def finding(self) -> Finding:
-        return self.measured.finding
 
 
 def second_opinions(data: Path) -> list[LabelledLine]:
@@ -88,19 +87,19 @@ def read_sets(data: Path, claims: Path) -> dict[str, list[Example]]:
     ):
         rows.append((f"claims-{record.fields['lang']}", line, record.fields["kind"]))
     lines = [line for _, line, _ in rows]
-    models = Models(Shelf(offline=False, observer=Observer()), None)
-    reader_of = lru_cache(maxsize=None)(lambda page: PageReader(page, models))
+    shelf = Shelf(offline=False, observer=Observer())
+    reader_of = lru_cache(maxsize=32)(lambda page: PageReader(page, shelf))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        measured = pool.map(lambda line: reader_of(line.page).measure(line.statement), lines)
+        measured = pool.map(lambda one: reader_of(one.page).measure(claim_of(one.statement)), lines)
         sets: dict[str, list[Example]] = {}
         # The claims restate pages of the other sets, so the folds are made over all of them.
         for (name, line, kind), found, fold in zip(rows, measured, folds_of(lines), strict=True):
-            sets.setdefault(name, []).append(Example(line, kind, found, fold))
+            sets.setdefault(name, []).append(Example(line, kind, *found, fold))
     return sets
 
 
 def fit(sets: dict[str, list[Example]], without: int | None = None) -> Weights:
-    return {
+    weights = {
         support: regression(
             features,
             [[example for example in sets[name] if example.fold != without] for name in weighing],
@@ -110,13 +109,15 @@ def fit(sets: dict[str, list[Example]], without: int | None = None) -> Weights:
         )
         for support, (features, weighing) in PLAN.items()
     }
+    weights["strict"]["english"] = round(weights["strict"]["english"] + LEEWAY, 3)
+    return weights
 
 
 def report(name: str, examples: list[Example], labels: list) -> None:
     for strict in (False, True) if name != "citecheck" else (True,):
         show(name, examples, labels, strict)
     flagged = [
-        (example, bool(label.contradicted)) for example, label in zip(examples, labels, strict=True)
+        (example, bool(given.contradicted)) for example, given in zip(examples, labels, strict=True)
     ]
     true = [flag for example, flag in flagged if example.line.label == "supported"]
     false = [flag for example, flag in flagged if example.kind in CONTRADICTING]
@@ -128,12 +129,8 @@ def fit_and_report(data: Path, claims: Path, out: Path) -> None:
     sets = read_sets(data, claims)
     weights = [fit(sets, without=fold) for fold in range(FOLDS)]
     print(f"nli: balanced accuracy, {FOLDS}-fold cross-validated")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for name, examples in sets.items():
-            labels = pool.map(
-                lambda example: example.measured.label(weights[example.fold]), examples
-            )
-            report(name, examples, list(labels))
+    for name, examples in sets.items():
+        report(name, examples, [label(e.finding, e.model, weights[e.fold]) for e in examples])
     print("\nlocal, which is not fitted on these")
     judge = local.LocalJudge()
     for name in ("claims-en", "claims-zh", NOT_FITTED):

@@ -1,6 +1,6 @@
-"""Record what `transformers` computes for some made-up texts, which the tests hold our own pass to.
+"""Record what `transformers` computes for some made-up texts, which the tests hold our graphs to.
 
-It needs torch and transformers, which the project does not install.
+It needs the extra `gpu`, but no GPU.
 """
 
 import json

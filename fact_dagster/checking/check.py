@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from fact_dagster.checking.advice import Advice, advise
 from fact_dagster.choosing import check_keys, spell_out, with_choices, with_default_judge
 from fact_dagster.errors import InputError
+from fact_dagster.extract.context import claims_of
 from fact_dagster.extract.document import Document, read_document
 from fact_dagster.extract.rules import extract_from
 from fact_dagster.extract.uncited import cited_places, uncited_sentences
@@ -37,6 +38,8 @@ from fact_dagster.score.score import Score, make_score
 from fact_dagster.settings import Env, checked_environment
 from fact_dagster.supplied.at_hand import AtHand
 from fact_dagster.supplied.pages import Pages, document_keys
+from fact_dagster.text.money import dollars
+from fact_dagster.text.phrases import counted
 from fact_dagster.work import Observer, Workload
 
 
@@ -84,11 +87,19 @@ def check_report(
     Chain(tools.network, snapshots, workload).walk(list(cited.values()))
 
     judge = open_judge(method.judge, tools)
+    claims = [pair.statement for pair in extraction.pairs]
+    if judge.reads_claims(method.extractor.name):
+        claims = claims_of(report.text, ((p.statement, p.start) for p in extraction.pairs))
     if method.judge.name == RECORDED:
         labels = recorded_labels(report.recorded)
     else:
-        labels = _judged(judge, method, extraction.pairs, cited, snapshots, workload)
-    lineage = _lineage(name, method, report, extraction, cited, labels)
+        own = [cited[pair.url] for pair in extraction.pairs]
+        labels = _judged(judge, method, claims, own, snapshots, workload)
+    if tools.budget.spent:
+        is_priced = not judge.missing_price(method.judge.name)
+        cost = dollars(tools.budget.cost) if is_priced else "an unknown amount"
+        observer.say(f"This check spent {cost}, with {counted(tools.budget.spent, 'token')}.")
+    lineage = _lineage(name, method, report, extraction, cited, claims, labels)
     uncited = uncited_sentences(document, cited_places(extraction) + cited_places(by_rules))
     advice = advise(lineage.pairs, lineage.pairs, snapshots.read_texts)
     return Checked(lineage, uncited, snapshots.texts, advice)
@@ -123,17 +134,19 @@ def _by_own_urls(keys: Mapping[str, str], pages: Pages, document: Document) -> d
 def _judged(
     judge: Judge,
     method: Method,
-    pairs: Sequence[Pair],
-    cited: Mapping[str, Cited],
+    claims: Sequence[str],
+    cited: Sequence[Cited],
     snapshots: Snapshots,
     workload: Workload,
 ) -> list[Label]:
-    questions = [(pair.statement, cited[pair.url].usable_text_id or "") for pair in pairs]
+    questions = [
+        (claim, one.usable_text_id or "") for claim, one in zip(claims, cited, strict=True)
+    ]
     batches = new_batches((None, question) for question in questions if question[1])
     answers: dict[Question, Label] = {}
     texts = snapshots.read_texts(batches)
     judge_batches(judge, method.judge.label, batches, texts, workload, answers.__setitem__)
-    pages = (cited[pair.url].chosen.page for pair in pairs)
+    pages = (one.chosen.page for one in cited)
     return [
         answers.get(question) or label_without_page(page.status, page.reason)
         for question, page in zip(questions, pages, strict=True)
@@ -146,6 +159,7 @@ def _lineage(
     report: Report,
     extraction: Extraction,
     cited: Mapping[str, Cited],
+    claims: Sequence[str],
     labels: Sequence[Label],
 ) -> Lineage:
     tally = Tally(
@@ -172,9 +186,10 @@ def _lineage(
         call_ids=[],
     )
     line_starts = [0, *(found.end() for found in re.finditer("\n", report.text))]
+    judged = zip(extraction.pairs, claims, labels, strict=True)
     pairs = [
-        _traced(score, task, f"{number:04}", pair, cited[pair.url], label, line_starts)
-        for number, (pair, label) in enumerate(zip(extraction.pairs, labels, strict=True), 1)
+        _traced(score, task, f"{number:04}", pair, cited[pair.url], claim, label, line_starts)
+        for number, (pair, claim, label) in enumerate(judged, 1)
     ]
     markers = [
         Marker(report.task_id, m.statement, m.cited_as, *m.place) for m in extraction.unresolved
@@ -188,6 +203,7 @@ def _traced(
     pair_id: str,
     pair: Pair,
     cited: Cited,
+    claim: str,
     label: Label,
     line_starts: list[int],
 ) -> TracedPair:
@@ -213,6 +229,7 @@ def _traced(
     return TracedPair(
         **shared,
         pair_id=pair_id,
+        claim=claim,
         outcome=outcome,
         missing=list(label.missing),
         report_line=place and bisect_right(line_starts, place.start),

@@ -17,6 +17,7 @@ class Citation:
     """A statement, one source that is cited for it, and whether that source says so."""
 
     statement: str
+    claim: str  # what the judge read: the statement with its subject, and without labels
     url: str  # or the key of a supplied source
     start: int | None  # where the statement stands in the text
     end: int | None

@@ -21,9 +21,8 @@ def full_matches(statements: Iterable[str], page: str) -> dict[str, Label]:
     if not likely:
         return {}
     from fact_dagster.judge.local import LocalJudge  # loads NumPy
-    from fact_dagster.judge.multilingual import no_encoder
 
-    labels = LocalJudge(encoder=no_encoder).judge(likely, page)
+    labels = LocalJudge().judge(likely, page)
     return {
         statement: label
         for statement, label in zip(likely, labels, strict=True)

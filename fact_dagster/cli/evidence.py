@@ -97,6 +97,7 @@ def _of_pair(pair: "TracedPair", limit: int | None) -> Fields:
         yield "The page says", plain_quote(pair.evidence or "")
     yield "written at", _place(pair)
     yield "url", pair.url or "(empty)"
+    yield "read as", pair.claim if pair.claim != pair.statement else None
     yield "doubtful", pair.flag
     if pair.page_status != "ok":
         yield "page", _status(pair.page_status, pair.page_reason)

@@ -85,6 +85,8 @@ _IN_CODE = re.compile(
     rf"|\b(?:{'|'.join(_COMMANDS)})(?: \\?-[\w-]+| GET| POST)* [\"']?\Z"
 )
 _LINE_BREAKS = {"br", "p", "div", "li", "tr", "hr", "summary", *(f"h{n}" for n in range(1, 7))}
+_CALLED_A_TAG = re.compile(r"(?:,? (?:and |or )?</?\w+>)* (?:tag|element)s?\b")
+_REACH_OF_A_TAG = 1000
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 
@@ -329,10 +331,21 @@ class _Scanner:
 
     def tag(self, token: re.Match[str]) -> None:
         name = token["tag_name"].lower()
-        if name in _LINE_BREAKS:
+        if self.is_named(token, name):
+            self.copy(*token.span())
+        elif name in _LINE_BREAKS:
             self.put("\n\n", token.start())
         elif name in ("td", "th"):
             self.put(" ", token.start())
+
+    def is_named(self, tag: re.Match[str], name: str) -> bool:
+        """Whether a tag is a word of its sentence, as in "31% use a <table> for layout"."""
+        after = self.text[tag.end() : min(self.end, tag.end() + _REACH_OF_A_TAG)]
+        if _CALLED_A_TAG.match(after):
+            return True
+        stands_apart = re.search(r"[\w,] \Z", self.before(tag)) and after[:1] in " .,;:)"
+        is_bare = tag[0].lower() == f"<{name}>" and name not in ("br", "hr", "li", "p", "td")
+        return bool(stands_apart) and is_bare and f"</{name}>" not in after.lower()
 
     def escape(self, token: re.Match[str]) -> None:
         self.copy(token.start() + 1, token.end())

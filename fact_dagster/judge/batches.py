@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 
 from fact_dagster.methods import Judge
 from fact_dagster.model import Label, PageStatus
+from fact_dagster.text.url_secrets import masked
 from fact_dagster.work import Workload
 
 Question = tuple[str, str]  # a statement, and the id of its page's text
@@ -45,7 +46,8 @@ def judge_batches(
 
     def judge_batch(item: tuple[list[str], str, str]) -> None:
         statements, text_id, text = item
-        for statement, label in zip(statements, judge.judge(statements, text), strict=True):
+        labels = judge.judge([masked(statement) for statement in statements], text)
+        for statement, label in zip(statements, labels, strict=True):
             on_label((statement, text_id), label)
 
     def calls(text_id: str) -> list[list[str]]:

@@ -9,12 +9,14 @@ from importlib.resources import files
 
 from fact_dagster.judge.figures import FigureCheck
 from fact_dagster.model import Label
+from fact_dagster.text.phrases import listed
 
 # For `lenient` and for `strict` support, a logistic regression's weight for each feature.
 Weights = Mapping[str, Mapping[str, float]]
 
 
 _BELOW_HALF, _NEARLY_CERTAIN = 0.49, 0.95
+_NOTHING_CLOSE = "No passage of the page is close enough to the statement."
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Finding:
     is_verbatim: bool = False  # the statement is one or more of the page's own sentences
     contradiction: str | None = None  # the reason, where the page says otherwise
     doubt: str | None = None  # any other reason against full support
-    backed_clauses: tuple[str, ...] = ()  # those of several that a sentence of the page repeats
+    lack: str | None = None  # the reason to give if it falls short and there is no other
+    is_rejected: bool = False  # a model that read the passage is against full support
+    is_partly_backed: bool = False  # one of its clauses holds by itself
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -42,12 +46,12 @@ class Finding:
 
     @property
     def rules_out_full_support(self) -> bool:
-        return bool(self.figures.missing or self.reason)
+        return bool(self.figures.missing or self.reason or self.is_rejected)
 
 
 @cache
 def fitted(file: str) -> Mapping[str, Weights]:
-    """The weights of each method, as scripts/fit_judges.py wrote them."""
+    """The weights of each method, as the scripts that fit the judges wrote them."""
     parameters: dict[str, Weights] = json.loads(files(__package__).joinpath(file).read_bytes())
     return parameters
 
@@ -64,7 +68,7 @@ def decide(
         strict *= _BELOW_HALF
     if strict > lenient:  # full support is support
         lenient = strict = reconcile([lenient, strict])
-    if finding.backed_clauses:
+    if finding.is_partly_backed:
         lenient = max(lenient, 1 - _BELOW_HALF)
     elif finding.contradiction or finding.evidence is None:
         lenient, strict = lenient * _BELOW_HALF, strict * _BELOW_HALF
@@ -77,10 +81,15 @@ def decide(
         evidence=finding.evidence,
         evidence_found=True if finding.evidence else None,
         missing=finding.missing,
-        reason=finding.reason,
+        reason=finding.reason or (None if strict >= 0.5 else _lack(finding)),
         model=method,
         contradicted=bool(finding.contradiction),
     )
+
+
+def _lack(finding: Finding) -> str:
+    lacked = f"The page does not have {listed(finding.missing)}." if finding.missing else ""
+    return " ".join(filter(None, (finding.lack, lacked))) or _NOTHING_CLOSE
 
 
 def _probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:

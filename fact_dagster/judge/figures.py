@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from fact_dagster.model import Span
@@ -15,12 +15,13 @@ from fact_dagster.text.numbers import (
     all_figures,
     claimed_figures,
     dated_months,
+    short_years,
     spelled_figures,
     written_figures,
 )
 from fact_dagster.text.page_index import PageIndex
 from fact_dagster.text.phrases import both_versions
-from fact_dagster.text.words import distinct_terms
+from fact_dagster.text.words import digit_terms, distinct_terms
 
 _MOST_FIGURES = 60
 _PREFIX = re.compile(r"(?:[A-Z][A-Za-z]*-|[A-Za-z]*[A-Za-z$€£¥])\Z")
@@ -39,7 +40,7 @@ _NO_UNIT = re.compile(
 )
 _CODE = re.compile(r"\A[A-Za-z]+-?\d|\A\d{4}\.\d{4}")
 _CLAUSE_END = re.compile(r"[,;] |[，；、]| and | but ")
-_SETTING = 16
+_SETTING, _NEAR = 16, 4
 # Another figure that stands in this much more of the statement's wording has taken its place.
 _SAME_SETTING = 6
 
@@ -55,16 +56,18 @@ class FigureCheck:
 class Rival(NamedTuple):
     """A figure of the page that cannot be true together with the statement's."""
 
-    end: int  # of ours, in the statement
+    place: Span  # of ours in the statement, with its "about" or "over"
     ours: str
     theirs: str
     sentence: int
     has_same_setting: bool
+    has_same_unit: bool
+    is_near: bool  # in size
     shared_terms: int  # of the statement, in the clause around theirs
 
     @property
-    def fit(self) -> tuple[bool, int]:
-        return self.has_same_setting, self.shared_terms
+    def fit(self) -> tuple[bool, bool, bool, int]:
+        return self.has_same_setting, self.has_same_unit, self.is_near, self.shared_terms
 
     @property
     def reason(self) -> str:
@@ -83,7 +86,8 @@ class PageFigures:
 
     @cached_property
     def _implied(self) -> list[Figure]:
-        return _distinct(spelled_figures(self._index.text) + dated_months(self._index.text))
+        text = self._index.text
+        return _distinct(spelled_figures(text) + dated_months(text) + short_years(text))
 
     @cached_property
     def _own_dates(self) -> list[Figure]:
@@ -122,12 +126,16 @@ class PageFigures:
 
     def rival(self, statement: str, check: FigureCheck, sentences: Iterable[int]) -> Rival | None:
         """The figure in these sentences that fits the place of an unmet one best, if one does."""
-        if not check.unmet:
-            return None
-        found = [rival for at in sentences for rival in self._rivals(statement, check, at)]
-        best = max(found, key=lambda rival: rival.fit, default=None)
-        tied = {one.theirs for one in found if best and (one.end, one.fit) == (best.end, best.fit)}
+        found = self.rivals(statement, check, sentences)
+        best = next(iter(found), None)
+        tied = {r.theirs for r in found if best and (r.place, r.fit) == (best.place, best.fit)}
         return best if len(tied) == 1 else None
+
+    def rivals(self, statement: str, check: FigureCheck, sentences: Iterable[int]) -> list[Rival]:
+        """All that could take such a place, the best fit first."""
+        found = (self._rivals(statement, check, at) for at in sentences if check.unmet)
+        ranked = sorted(chain(*found), key=lambda rival: rival.fit, reverse=True)
+        return [one for at, one in enumerate(ranked) if all(one[:3] != r[:3] for r in ranked[:at])]
 
     def _rivals(self, statement: str, check: FigureCheck, at: int) -> Iterator[Rival]:
         folded, plain = Folded(statement), self._index.plain(at, at)
@@ -139,7 +147,7 @@ class PageFigures:
         # What differs in its year and in more is another matter.
         if len(unmet) > 1 and _has_a_year(unmet) and _has_a_year(spare):
             return
-        keys = [term.key for term in distinct_terms(statement)]
+        keys = [term.key for term in distinct_terms(statement) + digit_terms(statement)]
         for claim, other in product(unmet, spare):
             if not (
                 _count_alike(claim.figure, lower, other.figure, text) and claim.rules_out(other)
@@ -149,9 +157,15 @@ class PageFigures:
             ours = _with_prefix(statement, place)
             theirs = _with_prefix(plain, Span(other.figure.start, other.figure.end))
             likeness = _likeness(_setting(claim.figure, lower), _setting(other.figure, text))
-            fit = likeness >= _SAME_SETTING, sum(key in clause for key in keys)
-            if any(fit) and _is_a_code(ours) == _is_a_code(theirs):
-                yield Rival(place.end, ours, theirs, at, *fit)
+            unit = _unit(claim.figure, lower)
+            same_unit = claim.figure.kind == "percent" or unit == _unit(other.figure, text) != ""
+            low, high = sorted((claim.figure.value, other.figure.value))
+            shared = sum(key in clause for key in keys)
+            fit = likeness >= _SAME_SETTING, same_unit, high <= _NEAR * low, shared
+            if _is_a_code(ours) == _is_a_code(theirs):
+                hedged = folded.original_span(Span(claim.start, claim.figure.end))
+                start = min(hedged.start, place.end - len(ours))
+                yield Rival(Span(start, place.end), ours, theirs, at, *fit)
 
     def _has(self, claim: Claim) -> bool:
         return any(map(claim.is_met_by, self._written)) or any(map(claim.is_met_by, self._implied))

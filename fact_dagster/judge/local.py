@@ -1,6 +1,6 @@
 """The local judge: a screening judge that needs no key, and no model within one language."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Self
 
@@ -8,14 +8,8 @@ from fact_dagster.hashing import digest
 from fact_dagster.isolation.protocol import Limits
 from fact_dagster.judge.deciding import Finding, decide, fitted
 from fact_dagster.judge.figures import PageFigures
-from fact_dagster.judge.multilingual import (
-    ENCODER,
-    Encode,
-    NoEncoder,
-    PageMeaning,
-    load_encoder,
-    no_encoder,
-)
+from fact_dagster.judge.multilingual import PageMeaning
+from fact_dagster.judge.nli.checkpoints import FINDS_TRANSLATIONS, NoWeights, Shelf
 from fact_dagster.judge.overlap import measure_overlap
 from fact_dagster.methods import Judge, Setup, Tools
 from fact_dagster.model import Label
@@ -24,11 +18,9 @@ from fact_dagster.text.language import BILINGUAL_SHARE, main_language, other_lan
 from fact_dagster.text.page_index import PageIndex
 
 # Raise this when a change to the code can change a label, so that stored ones are made anew.
-VERSION = 2
-OVERLAP = "word-overlap"
+VERSION = 3
+OVERLAP, ENCODER = "word-overlap", FINDS_TRANSLATIONS.source
 PARAMETER_FILE = "local_parameters.json"
-
-LoadEncoder = Callable[[bool], Encode]
 
 _VERBATIM = 0.95
 _CALLS_WORTH_WORKERS = 500
@@ -42,21 +34,17 @@ class LocalJudge(Judge):
         "scores are not comparable with the paper's table. --judge nli reads the page."
     )
 
-    def __init__(
-        self,
-        offload: Offload = run_here,
-        offline: bool = False,
-        encoder: LoadEncoder = load_encoder,
-    ) -> None:
-        self._offload, self._offline, self._encoder = offload, offline, encoder
+    def __init__(self, offload: Offload = run_here, shelf: Shelf | None = None) -> None:
+        """Without a shelf, it only compares words."""
+        self._offload, self._shelf = offload, shelf
 
     @classmethod
     def open(cls, setup: Setup, tools: Tools) -> Self:
-        return cls(tools.network.offload, tools.network.offline)
+        return cls(tools.network.offload, Shelf(tools.network.offline, tools.observer))
 
     @property
     def identity(self) -> str:
-        # The extra only decides pairs that are pending without it, so it is no part of this.
+        # The encoder only decides pairs that are pending without it, so it is no part of this.
         return digest("local", VERSION, fitted(PARAMETER_FILE))
 
     def prepare_for(self, calls: int) -> None:
@@ -68,7 +56,7 @@ class LocalJudge(Judge):
     def judge(self, statements: Sequence[str], page: str) -> list[Label]:
         if self.cores and (labels := _judged_in_a_worker(list(statements), page)):
             return labels
-        return self._offload(judge_page, list(statements), page, self._offline, self._encoder)
+        return self._offload(judge_page, list(statements), page, self._shelf)
 
 
 def _judged_in_a_worker(statements: list[str], page: str) -> list[Label] | None:
@@ -76,19 +64,17 @@ def _judged_in_a_worker(statements: list[str], page: str) -> list[Label] | None:
     from fact_dagster.isolation.pool import OverLimit, WorkerFault, run_isolated
 
     try:
-        labels = run_isolated(_WORKER_LIMITS, judge_page, statements, page, True, no_encoder)
+        labels = run_isolated(_WORKER_LIMITS, judge_page, statements, page, None)
     except (OverLimit, WorkerFault):
         return None
     return labels if all(label.verdict for label in labels) else None
 
 
-def judge_page(
-    statements: list[str], page: str, offline: bool, encoder: LoadEncoder
-) -> list[Label]:
+def judge_page(statements: list[str], page: str, shelf: Shelf | None) -> list[Label]:
     parameters = fitted(PARAMETER_FILE)
     index = PageIndex(page)
     figures = PageFigures(index)
-    meaning = cache(lambda: PageMeaning(index, figures, encoder(offline)))
+    meaning = cache(lambda: PageMeaning(index, figures, shelf))
     labels = []
     for statement in statements:
         finding = measure_overlap(statement, index, figures)
@@ -97,7 +83,7 @@ def judge_page(
         if needs_translation(finding, label, language, index):
             try:
                 label = decide(meaning().measure(statement), parameters[ENCODER], ENCODER)
-            except NoEncoder as remedy:
+            except NoWeights as remedy:
                 label = Label(None, reason=_pending_reason(language, index, str(remedy)))
         labels.append(label)
     return labels
@@ -122,5 +108,5 @@ def _pending_reason(language: str, index: PageIndex, remedy: str) -> str:
     other = max(others, key=others.__getitem__, default="en")
     return (
         f"The local judge cannot compare a statement in one language ({language or 'en'}) with a "
-        f"page in another ({other}): {remedy}, or name a model judge with --judge."
+        f"page in another ({other}): {remedy}"
     )

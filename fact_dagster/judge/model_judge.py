@@ -20,7 +20,7 @@ from fact_dagster.llm.replies import (
 )
 from fact_dagster.llm.templates import CONTRADICTED_FIELD, WITHOUT_CONTRADICTIONS, Template, fence
 from fact_dagster.llm.tokens import halve
-from fact_dagster.methods import Judge, Setup, Tools
+from fact_dagster.methods import RULES, Judge, Setup, Tools
 from fact_dagster.model import Estimate, Label, Span
 from fact_dagster.settings import MODEL_CONTRADICTIONS, OF_A_MODEL_JUDGE
 from fact_dagster.text.language import detect_language
@@ -90,6 +90,10 @@ class ModelJudge(AsksAModel, Judge):
     def identity(self) -> str:
         # The later fields follow from the prompts' texts.
         return digest(self._model.identity, self._template.texts, _FIELDS, self._passages)
+
+    def reads_claims(self, extractor: str) -> bool:
+        # In the paper's method a model writes the statements, and they are judged as it wrote them.
+        return extractor == RULES
 
     def judge(self, statements: Sequence[str], page: str) -> list[Label]:
         if not statements:

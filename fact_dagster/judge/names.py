@@ -1,8 +1,8 @@
 """Whether a page has a statement's names, and in the same roles."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from fact_dagster.model import Span
@@ -16,6 +16,8 @@ _NAME_BEFORE, _NAME_AFTER = (
     re.compile(r"(?<=.)[A-Z][\w.]*\)?[ -]\(?\Z"),
     re.compile(r"\)?[ -]\(?[A-Z]"),
 )
+_ACRONYM = re.compile(r"(?<![A-Za-z\d])[A-Z][a-z]{0,4}[A-Z\d][A-Za-z\d]*")
+_INNER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*+(?![\w:-])")
 _LONGEST_VERB, _SHORTEST_HOST = 40, 3
 
 
@@ -37,13 +39,16 @@ def _is_on_page(name: Term, index: PageIndex) -> bool:
     # A site often names itself only in its addresses.
     if len(name.text) > _SHORTEST_HOST and f"{name.text.lower()}." in index.page:
         return True
-    letters = name.text.removesuffix("s")
+    return _is_spelled_out(name.text, index.text)
+
+
+def _is_spelled_out(acronym: str, text: str) -> bool:
+    letters = acronym.removesuffix("s")
     if not (letters.isascii() and letters.isupper() and len(letters) <= 6):
         return False
-    # An acronym may be spelled out.
     first, rest = letters[0].lower(), letters[1:].lower()
     words = "".join(rf"[a-z]+[ -](?:of |and |for |the ){{0,2}}{letter}" for letter in rest)
-    return re.search(rf"{first}(?<![a-z].){words}", index.text) is not None
+    return re.search(rf"{first}(?<![a-z].){words}", text) is not None
 
 
 def _joined(text: str, words: Sequence[Term]) -> list[Span]:
@@ -58,6 +63,27 @@ def misplaced_name(statement: str, sentence: str) -> Misplaced | None:
     """A name whose place another has, in a folded sentence that all but repeats the statement."""
     ours, theirs = distinct_terms(statement), distinct_terms(sentence)
     return _replaced(statement, ours, sentence, theirs) or _exchanged(statement, ours, sentence)
+
+
+def other_names(statement: str, sentence: str, page: str) -> Iterator[Misplaced]:
+    """For each name that a lower-case page lacks, a sentence's names of its kind: LSTM and GRU."""
+    for kind in _ACRONYM, _INNER_NAME:
+        lacked = [one for one in kind.finditer(statement) if not _has_word(page, one[0])]
+        spare = [one for one in kind.findall(sentence) if not _has_word(statement.lower(), one)]
+        for name, other in product(lacked, dict.fromkeys(spare)):
+            is_other = not _is_spelled_out(name[0], sentence.lower())
+            is_alike = name[0].isupper() == other.isupper() and not spelled_figures(other.lower())
+            if is_other and is_alike:
+                yield Misplaced(Span(*name.span()), name[0], other)
+
+
+def is_acronym(name: str) -> bool:
+    return _ACRONYM.fullmatch(name) is not None
+
+
+def _has_word(text: str, name: str) -> bool:
+    stem = re.escape(name.lower().removesuffix("s"))
+    return re.search(rf"(?<![a-z]){stem}s?(?![a-z])", text) is not None
 
 
 def _replaced(

@@ -13,7 +13,7 @@ from fact_dagster.model import Span
 from fact_dagster.text.clauses import clause_spans, label_end
 from fact_dagster.text.folding import Folded
 from fact_dagster.text.page_index import PageIndex, held_weight, rarity, widened
-from fact_dagster.text.phrases import both_versions
+from fact_dagster.text.phrases import both_versions, listed
 from fact_dagster.text.words import Term, digit_terms, distinct_terms
 
 NEGATED = "The closest sentence on the page differs by a negation or a reversed trend."
@@ -56,7 +56,7 @@ class Overlap:
             check = FigureCheck(len(digit_terms(statement)))
             evidence = index.quote(*own)[: 2 * EVIDENCE_LENGTH]
             return Finding(self._features(check), evidence, check, is_verbatim=True)
-        check, repeats = figures.check(statement, self._near()), self._repeats()
+        check, repeats = figures.check(statement, self.near()), self._repeats()
         rival = self._rival(figures, check, repeats)
         denied = self._is_denied(statement, repeats)
         name = self._misplaced_name(repeats)
@@ -69,7 +69,8 @@ class Overlap:
             tuple(statement[start:end] for start, end in absent),
             contradiction=rival.reason if rival else NEGATED if denied else None,
             doubt=both_versions(name.ours, name.theirs) if name else self._title_doubt(),
-            backed_clauses=self._backed_clauses(faults),
+            lack=self._lack(),
+            is_partly_backed=self._backs_a_clause(faults),
         )
 
     def _features(self, check: FigureCheck) -> dict[str, float]:
@@ -97,12 +98,16 @@ class Overlap:
     def _lacked(self) -> list[Term]:
         return [term for term, row in zip(self.terms, self.held, strict=True) if not row.any()]
 
+    def _lack(self) -> str | None:
+        words = [term.text for term in self._lacked() if not (term.is_pair or term.is_name)]
+        return f"The page's text lacks the words {listed(words)}." if words else None
+
     def _lacked_names(self, misplaced: Span | None) -> list[Term]:
         """A sentence's first word is taken for a name only where the page has one in its place."""
         start, end = misplaced or (0, 0)
         return [term for term in self._lacked() if term.is_name or start <= term.start < end]
 
-    def _near(self) -> list[int]:
+    def near(self) -> list[int]:
         """Where the statement's figures should be: the best sentences, and their neighbours."""
         ranked = np.argsort(-self.by_sentence, kind="stable")[:_NEAR_SENTENCES]
         good = ranked[self.by_sentence[ranked] >= self.by_sentence.max() / 3].tolist()
@@ -141,8 +146,8 @@ class Overlap:
         in_one_entry = self._referenced.mean(axis=0).max()
         return ONLY_REFERENCED if in_one_entry >= _REPEATS > self.held.any(axis=1).mean() else None
 
-    def _backed_clauses(self, faults: list[Span]) -> tuple[str, ...]:
-        clauses, backed = clause_spans(self.statement), []
+    def _backs_a_clause(self, faults: list[Span]) -> bool:
+        clauses = clause_spans(self.statement)
         for start, end in clauses if len(clauses) > 1 else ():
             clause = self.statement[start:end]
             keys = {term.key for term in distinct_terms(clause)}
@@ -153,8 +158,8 @@ class Overlap:
             repeats = np.flatnonzero(shares >= _BACKS_A_CLAUSE)[:_NEAR_SENTENCES].tolist()
             is_sound = not any(start <= fault.start < end for fault in faults)
             if repeats and is_sound and not self._is_denied(clause, repeats):
-                backed.append(clause)
-        return tuple(backed)
+                return True
+        return False
 
     def _evidence(self, rival: Rival | None, differing: list[int]) -> str | None:
         """The telling sentence, and those beside it that add terms, up to a readable length."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fact_dagster.choosing import check_keys, spell_out, with_choices, with_default_judge
 from fact_dagster.errors import InputError
+from fact_dagster.extract.context import claim_of
 from fact_dagster.fetch.snapshots import Snapshots
 from fact_dagster.judge.batches import Question, judge_batches, new_batches
 from fact_dagster.judge.evaluation import measure, read_labelled
@@ -35,8 +36,11 @@ def evaluate_judge(
     method = with_choices(method, spell_out(options, env), env, intake.prompts)
     lines = read_labelled(file, observer.say)
     check_keys(options, [method], env)
-    pages = Snapshots()
-    questions = [(line.statement, pages.add_text(line.page)) for line in lines]
+    pages, reads_claims = Snapshots(), open_judge(method.judge).reads_claims(extractor=RECORDED)
+    questions = [
+        (claim_of(line.statement) if reads_claims else line.statement, pages.add_text(line.page))
+        for line in lines
+    ]
     batches = new_batches((None, question) for question in questions)
     labels: dict[Question, Label] = {}
     with _open_run(home, method, options, intake, observer, env) as run, run.saver:

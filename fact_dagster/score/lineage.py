@@ -64,6 +64,7 @@ class TracedPair:
     score_run: str = ""
     contradicted: bool | None
     supplied_by: Supplier | None = None
+    claim: str
     cost: float = 0.0  # what it takes from `c_acc`
 
     @property

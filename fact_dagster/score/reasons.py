@@ -2,7 +2,6 @@
 
 from fact_dagster.methods import RECORDED
 from fact_dagster.score.lineage import TracedPair
-from fact_dagster.text.phrases import percent
 
 
 def reason_for(pair: TracedPair) -> str | None:
@@ -20,9 +19,4 @@ def reason_for(pair: TracedPair) -> str | None:
         return f"{said} 'unknown', with no reason, though the page has text."
     if pair.verdict == "unknown":
         return None
-    if is_recorded:
-        return "No reason was recorded."
-    if pair.probability is None:
-        return "The judge gave no reason."
-    chance = percent(pair.probability)
-    return f"The judge gave no reason, and puts the chance of any support at {chance}."
+    return "No reason was recorded." if is_recorded else "The judge gave no reason."

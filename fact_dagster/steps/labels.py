@@ -2,8 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
+from fact_dagster.extract.context import claims_of
 from fact_dagster.hashing import digest
 from fact_dagster.judge.batches import Question, judge_batches, label_without_page, new_batches
 from fact_dagster.judge.recorded import recorded_labels
@@ -43,7 +46,6 @@ from fact_dagster.store.schema import (
     texts,
 )
 from fact_dagster.store.tables import KNOWN_VERDICTS
-from fact_dagster.store.transaction import AMONG, among
 from fact_dagster.text.phrases import listed
 
 JUDGE_LABELS = Table(
@@ -71,10 +73,17 @@ JUDGE_LABELS = Table(
             nullable=True,
             added_later=True,
         ),
+        text(
+            "claim",
+            "What the judge read, where that is not the statement as it stands",
+            nullable=True,
+            added_later=True,
+        ),
     ),
 )
 
 Verdicts = dict[Question, tuple[Label, str]]  # each with the run that reached it
+PlacedQuestion = tuple[Question, int | None]  # with where the report has its statement
 
 
 def _judge(run: Run, state: Freshness) -> list[Result]:
@@ -110,8 +119,36 @@ def known_verdicts(home: Home, engine: str, questions: Iterable[Question]) -> Ve
     return {by_key[row["key"]]: (Label(**json.loads(row["label"])), row["run_id"]) for row in rows}
 
 
+def claims_to_ask(
+    home: Home, judge: Judge, engine: str, report: str, pairs: Sequence[PlacedQuestion]
+) -> list[str]:
+    """A statement whose verdict was paid for as it stands is not paid for again as a claim."""
+    claims = claims_of(report, ((statement, start) for (statement, _), start in pairs))
+    paid_for = known_verdicts(home, engine, (asked for asked, _ in pairs)) if judge.paid else {}
+    return [
+        asked[0] if asked in paid_for else claim
+        for (asked, _), claim in zip(pairs, claims, strict=True)
+    ]
+
+
+def _with_claims(run: Run, system: str, judge: Judge, engine: str) -> list[Row]:
+    pairs = _pairs(run, system)
+    if judge.reads_claims(run.methods[system].extractor.name):
+        with run.home.reading() as db:
+            reports = db.select(RAW_REPORTS, ["task_id", "text"], **run.scope([system]))
+        texts = {report["task_id"]: report["text"] for report in reports}
+        for task_id, group in groupby(pairs, key=itemgetter("task_id")):
+            own = list(group)
+            placed = [((pair["statement"], pair["text_id"]), pair["span_start"]) for pair in own]
+            claims = claims_to_ask(run.home, judge, engine, texts[task_id], placed)
+            for pair, claim in zip(own, claims, strict=True):
+                pair["claim"] = claim
+    return pairs
+
+
 def _judge_alike(run: Run, systems: list[str], judge: Judge, engine: str) -> list[Result]:
-    name, pairs = run.methods[systems[0]].judge.label, _pairs(run, systems)
+    name = run.methods[systems[0]].judge.label
+    pairs = [pair for system in systems for pair in _with_claims(run, system, judge, engine)]
     verdicts = known_verdicts(run.home, engine, (question for _, question in _asked(pairs)))
     batches = new_batches(_asked(pairs), verdicts)
 
@@ -138,7 +175,7 @@ def _carry_over(run: Run, state: Freshness, system: str, judge: str) -> list[Res
         None,
         engine,
     ):
-        pairs = _pairs(run, [system])
+        pairs = _with_claims(run, system, open_judge(method.judge_labelled(judge)), engine)
         questions = {question for _, question in _asked(pairs)}
         verdicts = known_verdicts(run.home, engine, questions)
         if questions == verdicts.keys():
@@ -167,28 +204,28 @@ def _recorded(run: Run, system: str) -> Result:
     labels = {report["task_id"]: recorded_labels(recorded_of(report)) for report in reports}
     rows = [
         _label_row(pair, RECORDED, labels[pair["task_id"]][pair["position"]], run.run_id)
-        for pair in _pairs(run, [system])
+        for pair in _pairs(run, system)
     ]
     return Result(system, {JUDGE_LABELS: rows}, judge=RECORDED)
 
 
-def _pairs(run: Run, systems: list[str]) -> list[Row]:
+def _pairs(run: Run, system: str) -> list[Row]:
     """Each with its page; `text_id` is None where the page is not usable."""
     with run.home.reading() as db:
         return db.rows(
-            'SELECT "window", system, task_id, pair_id, position, statement, status, '
-            "reason, text_id FROM extracted_pairs "
+            'SELECT "window", system, task_id, pair_id, position, statement, span_start, '
+            "statement AS claim, status, reason, text_id FROM extracted_pairs "
             'JOIN fetched_pages USING ("window", system, task_id, url) '
-            f'WHERE "window" = ? AND system {AMONG} ORDER BY system, task_id, position',
+            'WHERE "window" = ? AND system = ? ORDER BY task_id, position',
             run.window.name,
-            among(systems),
+            system,
         )
 
 
 def _asked(pairs: list[Row]) -> Iterator[tuple[Hashable, Question]]:
     for pair in pairs:
         if pair["text_id"]:
-            yield (pair["system"], pair["task_id"]), (pair["statement"], pair["text_id"])
+            yield (pair["system"], pair["task_id"]), (pair["claim"], pair["text_id"])
 
 
 def _result(
@@ -199,7 +236,7 @@ def _result(
         if pair["system"] != system:
             continue
         if pair["text_id"]:
-            label, judged_in = verdicts[pair["statement"], pair["text_id"]]
+            label, judged_in = verdicts[pair["claim"], pair["text_id"]]
             result.retry |= label.verdict is None
         else:
             label, judged_in = label_without_page(pair["status"], pair["reason"]), run.run_id
@@ -209,6 +246,7 @@ def _result(
 
 def _label_row(pair: Row, judge: str, label: Label, judged_in: str) -> Row:
     row = pair | vars(label) | {"judge": judge, "judged_in": judged_in}
+    row["claim"] = None if pair["claim"] == pair["statement"] else pair["claim"]
     return {name: row[name] for name in JUDGE_LABELS.names if name != "run_id"}
 
 

@@ -46,7 +46,8 @@ SELECT
     score.extractor, score.fetcher, score.incomplete,
     report.run_id AS read_run, pair.run_id AS extract_run,
     coalesce(snapshot.run_id, page.run_id) AS fetch_run,
-    label.judged_in AS judge_run, score.run_id AS score_run, label.contradicted, page.supplied_by
+    label.judged_in AS judge_run, score.run_id AS score_run, label.contradicted, page.supplied_by,
+    coalesce(label.claim, pair.statement) AS claim
 FROM score
 JOIN report USING ("window", system)
 JOIN pair USING ({_REPORT})

@@ -74,10 +74,15 @@ def _to_format_2(db: Transaction) -> None:
     _add_label_history(db)
 
 
+def _to_format_3(db: Transaction) -> None:
+    db.execute("ALTER TABLE judge_labels ADD claim VARCHAR")
+
+
 # Append only: the entry at index N takes format N + 1 to format N + 2. A new store is made from
 # the declarations, so a migration must leave an old one exactly as they describe it.
 MIGRATIONS: list[tuple[str, Callable[[Transaction], None]]] = [
     ("contradictions", _to_format_2),
+    ("claims", _to_format_3),
 ]
 
 

@@ -12,7 +12,16 @@ _BREAK = re.compile(
     r"[;:,] (?:(?:and|but|while|whereas|yet) )?|[；，：]| ?— ?| – | (?=which |who )"
     r"| (?:and|but|while|whereas|although|because|when|where|after|as well as) "
 )
-_MOST_BREAKS = 40
+_BETWEEN_SEMICOLONS = re.compile(r"[^;；\s](?:\([^()]*\)|[^;；])*")
+_AUXILIARY = re.compile(r"(?:is|are|was|were|ha[sd]|have|can|could|will|would|may) ")
+_HAS_A_VERB = re.compile(
+    rf"(?:\w+ly )?[a-z]+(?:ed|[^\Wsiu]s|ing) \S+ |(?:\S+ ){{0,4}}{_AUXILIARY.pattern}"
+)
+_OPENING_PHRASE = re.compile(
+    r"(?:According|In|On|At|By|Of|For|With|Within|From|As|After|Despite|If|When|Based) [^,]*\Z"
+    r"|[^，]*(?:[中时后下上]|[方层]面|以来|表明|显示|指出|认为)\Z"
+)
+_MOST_BREAKS, _CLAUSES_A_SENTENCE = 40, 3
 
 
 def label_end(statement: str) -> int:
@@ -40,6 +49,37 @@ def clause_spans(statement: str) -> list[Span]:
                 Span(clauses.pop().start if len(clauses) > first else start, sentence.end)
             )
     return clauses
+
+
+def clauses_of(statement: str) -> list[str]:
+    """Those that can be read alone: a few for each sentence, and more for a long one."""
+    clauses = []
+    for sentence in (statement[start:end] for start, end in sentence_spans(statement)):
+        spans: list[Span] = []
+        for start, end in (one.span() for one in _BETWEEN_SEMICOLONS.finditer(sentence)):
+            spans += _standing_alone(sentence, start, end)
+        while len(spans) > max(_CLAUSES_A_SENTENCE, len(sentence.encode(errors="replace")) // 120):
+            at = min(range(len(spans) - 1), key=lambda at: spans[at + 1].end - spans[at].start)
+            spans[at : at + 2] = [Span(spans[at].start, spans[at + 1].end)]
+        clauses += [sentence[start:end] for start, end in spans]
+    return clauses
+
+
+def _standing_alone(sentence: str, start: int, end: int) -> list[Span]:
+    """ "And" also joins nouns, and an opening phrase or a subject needs what follows it."""
+    text = sentence[start:end]
+    spans: list[Span] = []
+    for span in clause_spans(text):
+        before = text[slice(*spans[-1])] if spans else ""
+        gap, own = text[spans[-1].end : span.start] if spans else "", text[slice(*span)]
+        joins_nouns = gap == " and " and not _HAS_A_VERB.match(own)
+        leans = _OPENING_PHRASE.match(before) or (gap == ", " and _AUXILIARY.match(own))
+        if spans and (
+            joins_nouns or leans or text.count("(", 0, span.start) > text.count(")", 0, span.start)
+        ):
+            span = Span(spans.pop().start, span.end)
+        spans.append(span)
+    return [Span(start + first, start + last) for first, last in spans]
 
 
 def _says_something(statement: str, piece: Span) -> bool:

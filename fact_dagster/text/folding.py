@@ -41,6 +41,11 @@ class Folded:
         return Span(start, end)
 
 
+def bare(text: str) -> str:
+    """Only its letters and digits, in lower case."""
+    return re.sub(r"[\W_]+", "", text.lower())
+
+
 @lru_cache(maxsize=2048)
 def _plain(character: str) -> str:
     parts = _LOOK_ALIKES.get(character) or unicodedata.normalize("NFKD", character)

@@ -10,6 +10,7 @@ Kind = Literal["plain", "percent", "year", "month"]
 _DIGITS = re.compile(
     r"([0-9](?:[0-9]{0,2}(?:[ '][0-9]{3}(?![0-9])){1,5}(?:[.,][0-9]{1,9})?"
     r"|[0-9]{0,29}(?:[.,][0-9]{1,15}){0,6}))"
+    r"(?:(?:(?<=\.[0-9])|(?<=[0-9.]{4}))\([0-9]{1,2}\))?"  # its uncertainty, as in 99.98(2)%
     rf"(?:[ -]?({'|'.join(SCALES)})s?(?![a-z])"
     r"| ?[多余]?([百千]?[万萬]?[亿億]|[十百千]?[万萬]|千(?![克米瓦卡]))"
     r"| ?(%|per ?cent|pct|个百分点)| ?([月成]))?"
@@ -29,13 +30,17 @@ _CONTINENTAL = re.compile(r"(?:[1-9]\d{0,2}(?:[. ]\d{3})+|\d+)(?:,\d+)?")
 _DATE = re.compile(
     r"(?=[0-9])(?<![0-9])(?:[12][0-9]{3}[-/.]([01]?[0-9])|([0-3]?[0-9])[-/.]([0-3]?[0-9])[-/.][0-9]{2,4})(?![0-9])"
 )
-_LIST_NUMBER = re.compile(r"(?:^|(?<=[:;：；。(（])) ?[0-9]{1,2}(?:[)）]|[、](?![0-9])|\. )")
+_SHORT_YEAR = re.compile(r"(?:\bfy ?|(?<!\w)'|\b[0-3]?[0-9]/[0-3]?[0-9]/)([0-9]{2})(?![0-9])")
+_LIST_NUMBER = re.compile(
+    r"(?:^|(?<=[:;：；。(（]))(?<![0-9]\() ?[0-9]{1,2}(?:[)）]|[、](?![0-9])|\. )"
+)
 _CELL_END = re.compile(r" {0,9}[|\t\n0-9]")
 _RANGE = re.compile(r" ?(?:[-–—~～/至到]|to|and) ?[$€£¥]?")
 _HEDGES = {
     "about": r"about|around|approx\w*\.?|roughly|some|estimated|circa|close to|~|≈|约|大概",
     "above": r"over|more than|at least|above|exceed\w*|upwards of|>|≥|超过?了?|逾|突破了?|至少",
-    "below": r"nearly|almost|under|less than|fewer than|up to|below|<|≤|近|不到|不足",
+    "below": r"nearly|almost|under|less than|fewer than|up to|as m(?:any|uch) as|below"
+    r"|<|≤|近|不到|不足",
 }
 _HEDGE = re.compile(
     "(?<![a-z])(?:"
@@ -62,7 +67,7 @@ class Figure(NamedTuple):
 
 
 def all_figures(text: str) -> list[Figure]:
-    return written_figures(text) + spelled_figures(text) + dated_months(text)
+    return written_figures(text) + spelled_figures(text) + dated_months(text) + short_years(text)
 
 
 def written_figures(text: str) -> list[Figure]:
@@ -90,6 +95,14 @@ def dated_months(text: str) -> list[Figure]:
         for date in _DATE.finditer(text)
         for part in (1, 2, 3)
         if date[part] and int(date[part]) <= 12
+    ]
+
+
+def short_years(text: str) -> list[Figure]:
+    """The years that a text gives in two digits: FY24, '19, 11/28/23."""
+    return [
+        Figure(*year.span(1), int(year[1]) + (2000 if year[1] < "50" else 1900), 1, "year")
+        for year in _SHORT_YEAR.finditer(text)
     ]
 
 
@@ -179,7 +192,10 @@ class Claim:
     def __init__(self, figure: Figure, statement: str) -> None:
         self.figure = figure
         value, step = figure.value, figure.step
-        way = self._way = _hedge(figure, statement)
+        hedge = _HEDGE.search(statement, max(0, figure.start - 20), figure.start)
+        is_more = _MORE.match(statement, figure.start)
+        way = self.way = hedge.lastgroup if hedge else "above" if is_more else None
+        self.start = hedge.start() if hedge else figure.start  # with its "about" or "over"
         round_step = step
         while value and round(value / step) % round(round_step * 10 / step) == 0:
             round_step *= 10
@@ -218,19 +234,14 @@ class Claim:
         if len(kinds) > 1 and kinds != {"plain", "year"}:  # 1200 may be either
             return False
         low, high = sorted((self, other), key=lambda claim: claim.figure.value)
-        if low._way == "above" or high._way == "below":
+        if low.way == "above" or high.way == "below":
             return False
-        if "about" in (low._way, high._way) and high.figure.value <= _ROUGHLY * low.figure.value:
+        if "about" in (low.way, high.way) and high.figure.value <= _ROUGHLY * low.figure.value:
             return self.figure.kind == "year" and high.figure.value - low.figure.value > 5
         return not (self.is_met_by(other.figure) or other.is_met_by(self.figure))
 
     def _may_round(self, other: Figure) -> bool:
         return self.figure.kind == other.kind and other.kind in ("plain", "percent")
-
-
-def _hedge(figure: Figure, text: str) -> str | None:
-    hedge = _HEDGE.search(text, max(0, figure.start - 20), figure.start)
-    return hedge.lastgroup if hedge else "above" if _MORE.match(text, figure.start) else None
 
 
 def _tidy(value: float) -> float:

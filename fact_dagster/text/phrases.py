@@ -54,5 +54,10 @@ def without_link_targets(quote: str) -> str:
     return _LINK_TARGET.sub("", quote)
 
 
+def quoted(words: str, longest: int = 300) -> str:
+    words = words.rstrip(".。,，;； ")
+    return f"“{words if len(words) <= longest else words[:longest] + '…'}”"
+
+
 def both_versions(report: str, page: str) -> str:
     return f"The report says {report}, the page says {page}."

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fact_dagster.judge import local
 from fact_dagster.judge.deciding import fitted
 from fact_dagster.judge.local import LocalJudge
-from fact_dagster.judge.multilingual import NoEncoder
+from fact_dagster.methods import Setup, open_judge
 from fact_dagster.model import Estimate
 
 BRIDGE = "The Varn bridge opened in 1987 and carries 1.2 million cars a year."
@@ -19,12 +19,8 @@ FILLER = "Visitors can buy tickets at the harbour office. The museum shop closes
 PAGE = f"{FILLER}{BRIDGE}\n{FILLER}The orchard has 45 pear trees.\n{FILLER}"
 
 
-def no_encoder(offline):
-    raise NoEncoder("install it")
-
-
 def label(statement, page):
-    return LocalJudge(encoder=no_encoder).judge([statement], page)[0]
+    return LocalJudge().judge([statement], page)[0]
 
 
 def support(statement, page):
@@ -137,7 +133,7 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 @given(st.lists(TEXTS, min_size=1, max_size=3), TEXTS)
 def test_any_text_gets_a_consistent_label_of_its_own(statements, page):
-    labels = LocalJudge(encoder=no_encoder).judge(statements, page)
+    labels = LocalJudge().judge(statements, page)
     assert labels == [label(statement, page) for statement in statements]
     for found in labels:
         assert (found.evidence or "") in page
@@ -186,7 +182,7 @@ def test_threads_and_processes_agree():
 
 def test_identity_follows_the_parameters_and_not_the_setting(monkeypatch):
     before = LocalJudge().identity
-    assert LocalJudge(offline=True).identity == before
+    assert open_judge(Setup("local")).identity == before
     monkeypatch.setitem(fitted(local.PARAMETER_FILE)[local.OVERLAP]["strict"], "bias", 9)
     assert LocalJudge().identity != before
 

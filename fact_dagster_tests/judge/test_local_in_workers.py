@@ -5,18 +5,14 @@ import pytest
 from fact_dagster.isolation import pool
 from fact_dagster.isolation.protocol import Limits
 from fact_dagster.judge import local
-from fact_dagster.judge.multilingual import NoEncoder
+from fact_dagster.methods import Setup, open_judge
 
 PAGE = "The Elmford dam opened in 1962, and it is the oldest of the dams that are on the river."
 ENGLISH = ["The Elmford dam opened in 1962.", "The Elmford dam opened in 1974.", "Otters eat eels."]
 
 
-def absent_encoder(offline):
-    raise NoEncoder("install it")
-
-
 def judged(statements, calls):
-    judge = local.LocalJudge(encoder=absent_encoder)
+    judge = open_judge(Setup("local"))
     judge.prepare_for(calls)
     return judge.judge(statements, PAGE)
 
@@ -32,7 +28,7 @@ def test_only_a_long_queue_goes_to_workers_and_gets_the_same_labels(monkeypatch)
 def test_a_page_that_needs_the_encoder_is_judged_where_that_is():
     [label] = judged(["这座大坝是河上最古老的水坝。"], 10_000)
     assert label.verdict is None
-    assert "install it" in label.reason
+    assert "hf download" in label.reason
 
 
 @pytest.mark.parametrize("limits", [Limits(60, 1), Limits(1e-6, 2000)])

@@ -1,13 +1,14 @@
-"""The script on a few made-up lines and a tiny model; the real fit takes an hour."""
+"""The script on a few made-up lines and a tiny model; the real fit takes half an hour."""
 
 import json
 import runpy
+from functools import partial
 from pathlib import Path
 
 from fact_dagster.judge.deciding import fitted
 from fact_dagster.judge.nli.checkpoints import Checkpoint
 from fact_dagster.judge.nli.judge import PARAMETER_FILE
-from fact_dagster.judge.nli.models import Models
+from fact_dagster.judge.nli.reading import PageReader
 from fact_dagster_tests.harness import write_lines
 from fact_dagster_tests.stand_ins.hub import tiny_checkpoint
 
@@ -32,9 +33,9 @@ def test_it_fits_the_weights_that_the_judge_reads(monkeypatch, capsys):
     cited = {line["url"]: {"url_content": line["page"]} for line in opinions}
     write_lines("data/runs/dls/validated.jsonl", [{"id": 1, "citations_deduped": cited}])
     claims = [line for lang in ("en", "zh") for line in lines(lang=lang, kind="negated")]
-    tiny = Checkpoint(str(tiny_checkpoint("tiny", always="NEUTRAL").resolve()))
+    tiny = Checkpoint(str(tiny_checkpoint("tiny", always="ENTAILMENT").resolve()))
     run = script["fit_and_report"]
-    monkeypatch.setitem(run.__globals__, "Models", lambda shelf, _: Models(shelf, tiny))
+    monkeypatch.setitem(run.__globals__, "PageReader", partial(PageReader, chosen=tiny))
 
     run(Path("data"), write_lines("claims.jsonl", claims), Path("out.json"))
 

@@ -32,7 +32,7 @@ CONFIG = {
 }
 
 
-def tiny_checkpoint(folder, always="ENTAILMENT", **settings):
+def tiny_checkpoint(folder, always="ENTAILMENT", dtype=np.float16, **settings):
     """It gives one class whatever it reads."""
     folder, config = Path(folder), CONFIG | settings
     folder.mkdir(parents=True, exist_ok=True)
@@ -62,8 +62,8 @@ def tiny_checkpoint(folder, always="ENTAILMENT", **settings):
     classes = list(config["id2label"].values())
     weights["classifier.weight"] = np.zeros((len(classes), SIZE))
     weights["classifier.bias"] = np.array([9.0 * (name == always) for name in classes])
-    halved = {name: values.astype(np.float16) for name, values in weights.items()}
-    save_file(halved, folder / "model.safetensors")
+    saved = {name: values.astype(dtype) for name, values in weights.items()}
+    save_file(saved, folder / "model.safetensors")
     return folder
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fact_dagster.judge.nli.checkpoints import Shelf
 from fact_dagster_tests.harness import fact, start_fact
 from fact_dagster_tests.small_world import (
     DAM,
@@ -15,6 +16,7 @@ from fact_dagster_tests.small_world import (
     offline_system,
     reports,
 )
+from fact_dagster_tests.stand_ins.hub import tiny_checkpoint
 from fact_dagster_tests.stand_ins.web import Web, closed_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("through_dagster")]
@@ -77,6 +79,14 @@ def test_a_local_cluster_gives_the_same_scores(tmp_path):
     assert (run.returncode, "Traceback" in said) == (0, False), said
     alone = fact("run", *system, "--home", "alone", "--json").json
     assert without_run(fact("scores", "--json").json) == without_run(alone)
+
+
+def test_nli_reads_on_the_workers(tmp_path, monkeypatch):
+    system = (*offline_system(tmp_path), "--judge", f"nli:{tiny_checkpoint('tiny')}", "--json")
+    alone = fact("run", *system, "--home", "alone").json
+    monkeypatch.setattr(Shelf, "open", lambda *_: pytest.fail("the run's own process read"))
+    assert without_run(fact("run", *system, "--workers", 2).json) == without_run(alone)
+    assert alone[0]["supported"] == 2
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path):

@@ -64,7 +64,7 @@ FAULTS = {
     "portal": portal,
     "portal-with-url": portal_with_url,
     "portal-that-redirects": portal_that_redirects,
-    "portal-at-private-address": lambda request: redirect("http://10.0.0.1/login"),
+    "portal-at-an-address-not-allowed": lambda request: redirect("http://127.0.0.2/login"),
     "filter": lambda request: Reply(html("Your employer does not allow this."), 403),
 }
 QUICK = ("reset", "long-portal")

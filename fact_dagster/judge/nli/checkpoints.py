@@ -4,23 +4,25 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Mapping
+import uuid
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from fact_dagster.errors import InputError
 from fact_dagster.hashing import digest
-from fact_dagster.judge.multilingual import ENCODER
 from fact_dagster.text.safe import one_line
 from fact_dagster.work import Observer
 
 FILES = CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
 
+MOST_TOKENS = 448
+
 _ON_THE_HUB = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w.-]+))?", re.ASCII)
 _SECONDS_TO_ANSWER = 10
-# What our forward pass computes. A checkpoint that is set up otherwise would give wrong logits.
+# What our graph computes. A checkpoint that is set up otherwise would give wrong logits.
 _ARCHITECTURE = {
     "model_type": "deberta-v2",
     "relative_attention": True,
@@ -31,6 +33,9 @@ _ARCHITECTURE = {
     "pooler_hidden_act": "gelu",
     "type_vocab_size": 0,
 }
+_OPENING = threading.Lock()
+
+Model = TypeVar("Model")
 
 
 class NoWeights(Exception):
@@ -55,17 +60,17 @@ class Checkpoint:
         if re.fullmatch("[0-9a-f]{40}", self.revision):
             return self.revision
         folder = self.found()
-        if folder is None or not self._is_folder:
+        if folder is None or not self.is_folder:
             return folder.name if folder else None
         return digest(*(_hash(folder / name, (folder / name).stat().st_mtime_ns) for name in FILES))
 
     @property
-    def _is_folder(self) -> bool:
+    def is_folder(self) -> bool:
         return Path(self.source).is_absolute()
 
     def found(self) -> Path | None:
         """Its folder, if that has all the files. Makes no request."""
-        folder = Path(self.source) if self._is_folder else self._cached()
+        folder = Path(self.source) if self.is_folder else self._cached()
         return folder if folder and all((folder / name).is_file() for name in FILES) else None
 
     def _cached(self) -> Path | None:
@@ -74,36 +79,42 @@ class Checkpoint:
         file = try_to_load_from_cache(self.source, WEIGHTS, revision=self.revision)
         return Path(file).parent if isinstance(file, str) else None
 
-    def fetch(self, offline: bool, observer: Observer) -> Path:
-        """Its folder, downloaded if need be. Raises NoWeights."""
-        if folder := self.found():
+    @property
+    def by_hand(self) -> str:
+        return f"hf download {self.source} {' '.join(FILES)} --revision {self.revision}"
+
+    def fetch(self, offline: bool, observer: Observer, again: bool = False) -> Path:
+        """Its folder, downloaded if need be, or `again` over damaged files. Raises NoWeights."""
+        if not again and (folder := self.found()):
             return folder
-        if self._is_folder:
+        if self.is_folder:
             raise NoWeights(f"the folder {self.source} no longer has {', '.join(FILES)}")
-        by_hand = f"hf download {self.source} {' '.join(FILES)} --revision {self.revision}"
         if offline:
             raise NoWeights(
-                f"its model is not downloaded, and this is offline. Run once online, or: {by_hand}"
+                "its model is not downloaded, and this is offline. "
+                f"Run once online, or: {self.by_hand}"
             )
         try:
-            return self._download(observer)
+            return self._download(observer, again)
         except InputError as error:
             raise NoWeights(str(error)) from None
         except Exception as error:  # the hub, its HTTP client and the disk share no base class
             cause = one_line(str(error) or type(error).__name__, 160)
             raise NoWeights(
-                f"its model could not be downloaded ({cause}). Try: {by_hand}"
+                f"its model could not be downloaded ({cause}). Try: {self.by_hand}"
             ) from None
 
-    def _download(self, observer: Observer) -> Path:
+    def _download(self, observer: Observer, again: bool) -> Path:
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         def download(name: str) -> Path:
-            return Path(hf_hub_download(self.source, name, revision=self.revision))
+            file = hf_hub_download(self.source, name, revision=self.revision, force_download=again)
+            return Path(file)
 
         url = hf_hub_url(self.source, WEIGHTS, revision=self.revision)
         size = get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size or 0
-        with observer.aside(f"Downloading {self.source} ({size / 1e6:,.0f} MB), once"):
+        why = "since its files are damaged" if again else "once"
+        with observer.aside(f"Downloading {self.source} ({size / 1e6:,.0f} MB), {why}"):
             config = download(CONFIG)
             if self.is_classifier:  # before the large file
                 read_config(config.parent)
@@ -112,39 +123,79 @@ class Checkpoint:
 
 
 READS_ENGLISH = Checkpoint(
-    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"
-)
-# The first tells support better, but has no class for a contradiction.
-CONTRADICTS_ENGLISH = Checkpoint(
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+    "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
 )
 READS_OTHERS = Checkpoint(
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
 )
-FINDS_TRANSLATIONS = Checkpoint(ENCODER, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", False)
-BUILT_IN = (READS_ENGLISH, CONTRADICTS_ENGLISH, READS_OTHERS, FINDS_TRANSLATIONS)
+FINDS_TRANSLATIONS = Checkpoint(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    is_classifier=False,
+)
+BUILT_IN = (READS_ENGLISH, READS_OTHERS, FINDS_TRANSLATIONS)
 
 
 class Shelf:
-    """The checkpoints of one run or check. A download that failed is not tried for every pair."""
+    """The models of one run or check. Each is fetched and loaded when a pair first needs it, and
+    one that cannot be had is not tried again for every pair."""
 
     def __init__(self, offline: bool, observer: Observer) -> None:
-        self._offline, self._observer = offline, observer
-        self._folders: dict[Checkpoint, Path | str] = {}
-        self._fetching = threading.Lock()
+        self._offline, self._observer, self._id = offline, observer, uuid.uuid4()
+        self._models: dict[Checkpoint, object] = {}
 
-    def folder(self, checkpoint: Checkpoint) -> Path:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _workers_shelf, (self._offline, self._id)
+
+    def open(self, kind: Callable[[Path], Model], checkpoint: Checkpoint) -> Model:
         """Raises NoWeights."""
-        with self._fetching:
-            if checkpoint not in self._folders:
+        with _OPENING:
+            if checkpoint not in self._models:
                 try:
-                    self._folders[checkpoint] = checkpoint.fetch(self._offline, self._observer)
+                    self._models[checkpoint] = self._load(kind, checkpoint)
                 except NoWeights as remedy:
-                    self._folders[checkpoint] = str(remedy)
-        if isinstance(found := self._folders[checkpoint], str):
+                    self._models[checkpoint] = str(remedy)
+        if isinstance(found := self._models[checkpoint], str):
             raise NoWeights(found)
-        return found
+        return cast(Model, found)
+
+    def _load(
+        self, kind: Callable[[Path], object], checkpoint: Checkpoint, again: bool = False
+    ) -> object:
+        folder = checkpoint.fetch(self._offline, self._observer, again)
+        try:
+            return _open_once(kind, folder, *((folder / name).stat().st_mtime for name in FILES))
+        except Exception as error:  # the readers of its three files share no base class
+            if isinstance(error, OSError) and error.errno:  # the disk's fault, not the files'
+                remedy = "HF_ASSETS_CACHE names the folder for its 8-bit copy"
+            elif checkpoint.is_folder:
+                remedy = "Replace its files"
+            elif again or self._offline:
+                remedy = f"Run online, or: {checkpoint.by_hand} --force-download"
+            else:
+                return self._load(kind, checkpoint, again=True)
+            cause = one_line(str(error), 160)
+            raise NoWeights(f"the model in {folder} cannot be read ({cause}). {remedy}") from None
+
+
+@lru_cache(maxsize=4)
+def _workers_shelf(offline: bool, copy_of: uuid.UUID) -> Shelf:
+    """A Dask worker fetches and loads its own models."""
+    return Shelf(offline, Observer())
+
+
+@lru_cache(maxsize=len(BUILT_IN))
+def _open_once(kind: Callable[[Path], object], folder: Path, *changed_at: float) -> object:
+    return kind(folder)
+
+
+def check_download(file: Path) -> None:
+    """The hub's cache names a large file by its hash. Raises ValueError if it has another."""
+    name = file.resolve().name
+    if re.fullmatch("[0-9a-f]{64}", name) and name != _hash(file, file.stat().st_mtime_ns):
+        raise ValueError(f"{file.name} is not as it was published")
 
 
 def checked_model(model: str) -> str:
@@ -158,7 +209,7 @@ def checked_model(model: str) -> str:
     if not _ON_THE_HUB.fullmatch(model):
         raise InputError(
             f"'{one_line(model)}' is neither a folder nor a model's name on the Hugging Face hub, "
-            f"such as {CONTRADICTS_ENGLISH.source}"
+            f"such as {READS_ENGLISH.source}"
         )
     return model
 

@@ -1,26 +1,19 @@
 """The judge `nli`. This file stays light, since every listing of scores asks for its identity."""
 
-import os
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from fact_dagster.hashing import digest
 from fact_dagster.judge.deciding import fitted
 from fact_dagster.judge.nli.checkpoints import BUILT_IN, Checkpoint, NoWeights, Shelf, checked_model
 from fact_dagster.methods import NLI, Judge, Setup, Tools
 from fact_dagster.model import Label
-
-if TYPE_CHECKING:
-    from fact_dagster.judge.nli.reading import PageReader
+from fact_dagster.net.network import run_here
 
 # Raise this when a change to the code can change a label, so that stored ones are made anew.
-VERSION = 1
+VERSION = 2
 PARAMETER_FILE = "nli/parameters.json"
-
-_MOST_CORES = 8  # beyond these, threads wait for Python's lock
 
 
 class NliJudge(Judge):
@@ -29,52 +22,48 @@ class NliJudge(Judge):
     takes_model = True
     checked_model = staticmethod(checked_model)
     caveat = (
-        "nli is a small model that reads a few passages of each page: it can miss support, and "
+        "nli is a model that reads a few passages of each page: it can miss support, and "
         "its scores are not comparable with the paper's table."
     )
 
-    def __init__(self, shelf: Shelf, chosen: Checkpoint | None = None) -> None:
-        self._shelf, self._chosen = shelf, chosen
-        self.cores = min(_usable_cores(), _MOST_CORES)
-        self._reader_of = lru_cache(maxsize=self.cores + 1)(self._new_reader)
-        self._opening = threading.Lock()
+    def __init__(self, tools: Tools, chosen: Checkpoint | None = None) -> None:
+        self._tools, self._chosen = tools, chosen
+        self._shelf = Shelf(tools.network.offline, tools.observer)
         if chosen:
             self.caveat = f"{self.caveat} Its thresholds were not fitted for this checkpoint."
 
     @classmethod
     def open(cls, setup: Setup, tools: Tools) -> Self:
         model = setup.name.partition(":")[2]
-        shelf = Shelf(tools.network.offline, tools.observer)
-        return cls(shelf, Checkpoint.named(model) if model else None)
+        return cls(tools, Checkpoint.named(model) if model else None)
 
     @property
     def identity(self) -> str | None:
         versions = [each.version for each in (*BUILT_IN, self._chosen) if each]
         return None if None in versions else digest(NLI, VERSION, fitted(PARAMETER_FILE), versions)
 
+    def reads_claims(self, extractor: str) -> bool:
+        return True
+
     def prepare(self) -> None:
         if self._chosen and self._chosen.version is None:
             with suppress(NoWeights):  # each pair will say so
-                self._shelf.folder(self._chosen)
+                self._chosen.fetch(self._tools.network.offline, self._tools.observer)
+
+    def prepare_for(self, calls: int) -> None:
+        if calls and self._tools.network.offload is run_here:
+            from fact_dagster.judge.nli.backends import best_backend
+
+            self.cores = best_backend().in_flight
 
     def judge(self, statements: Sequence[str], page: str) -> list[Label]:
-        with self._opening:
-            reader = self._reader_of(page)
-        return [self._label(statement, reader) for statement in statements]
+        return [self._label(claim, page) for claim in statements]
 
-    def _new_reader(self, page: str) -> "PageReader":
-        from fact_dagster.judge.nli.models import Models
-        from fact_dagster.judge.nli.reading import PageReader
+    def _label(self, claim: str, page: str) -> Label:
+        from fact_dagster.judge.nli.reading import label_of
 
-        return PageReader(page, Models(self._shelf, self._chosen))
-
-    def _label(self, statement: str, reader: "PageReader") -> Label:
+        weights, offload = fitted(PARAMETER_FILE)[NLI], self._tools.network.offload
         try:
-            return reader.measure(statement).label(fitted(PARAMETER_FILE)[NLI])
+            return offload(label_of, claim, page, self._shelf, self._chosen, weights)
         except NoWeights as remedy:
-            self.unavailable = f"The judge nli cannot read: {remedy}"
-            return Label(None, reason=self.unavailable)
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            return Label(None, reason=f"The judge nli cannot read: {remedy}")

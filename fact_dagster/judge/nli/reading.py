@@ -1,93 +1,103 @@
-"""What word overlap and the models together measure on one pair."""
+"""Read a claim against a page: whole, and where that leaves doubt, clause by clause."""
 
-import re
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from statistics import fmean
-
-import numpy as np
 
 from fact_dagster.judge.deciding import Finding, Weights, decide
 from fact_dagster.judge.figures import PageFigures
 from fact_dagster.judge.multilingual import PageMeaning
+from fact_dagster.judge.names import absent_names
 from fact_dagster.judge.nli.attribution import without_attribution
-from fact_dagster.judge.nli.models import Models, Readers
-from fact_dagster.judge.nli.parts import Part, PartReader
-from fact_dagster.judge.nli.premises import closest_premise, for_the_model, parts_of, premise_of
-from fact_dagster.judge.nli.transformer import Floats
-from fact_dagster.judge.overlap import EVIDENCE_LENGTH, ONLY_REFERENCED, Overlap
+from fact_dagster.judge.nli.checkpoints import READS_ENGLISH, READS_OTHERS, Checkpoint, Shelf
+from fact_dagster.judge.nli.differences import (
+    BACKS,
+    CONTRADICTS,
+    DENIES,
+    IS_SURE,
+    Difference,
+    Differences,
+    Part,
+)
+from fact_dagster.judge.nli.models import Classifier, Reading
+from fact_dagster.judge.nli.passages import Page, for_the_model, length
+from fact_dagster.judge.overlap import ONLY_REFERENCED, Overlap
 from fact_dagster.model import Label
-from fact_dagster.text.clauses import clause_spans
+from fact_dagster.text.arithmetic import in_the_figures_of
+from fact_dagster.text.clauses import clauses_of
+from fact_dagster.text.folding import Folded
 from fact_dagster.text.language import BILINGUAL_SHARE, main_language, other_language_share
 from fact_dagster.text.page_index import PageIndex
+from fact_dagster.text.phrases import quoted
+from fact_dagster.text.quotes import absent_quotation
+from fact_dagster.text.sentences import sentence_spans
+from fact_dagster.text.words import distinct_terms
 
+KINDS = ("english", "other", "translated")  # of reading
 _TOO_LONG = "The statement is too long to be read whole."
-_MOST_PARTS, _MOST_CLAUSES = 12, 2
+_ROOM, _ROOM_FOR_A_CLAUSE, _LONGEST_WHOLE = 900, 600, 600  # bytes
+_SENTENCES_WHOLE, _MOST_CLAUSES, _MOST_EXAMINED = 2, 16, 2
 _SAME_LANGUAGE = 0.5  # coverage that shows a bilingual page to have the matter in our language
-_SAME_MATTER = 0.25  # with less coverage, a passage is not asked whether it contradicts
-_CLAUSE_SHARE, _CLAUSE_SIMILARITY = 0.35, 0.5  # what makes a clause worth reading by itself
-_ASIDE = re.compile(r" \([^()]*\)")
-_SUREST = 8  # beyond these odds a model's confidence tells nothing more
+# Odds are logarithms.
+_REJECTS = -3.0  # no shared words make a tick of this
+_SUREST = 8.0  # beyond this a model's confidence tells nothing more
+_NOTHING_READ = Reading(-_SUREST, -_SUREST)
+_OPENING = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Measured:
-    finding: Finding
-    model: str
-    backed_clauses: Callable[[], tuple[str, ...]] = tuple
+def label_of(
+    claim: str, page: str, shelf: Shelf, chosen: Checkpoint | None, weights: Weights
+) -> Label:
+    """Raises NoWeights."""
+    with _OPENING:
+        reader = _reader_of(page, shelf, chosen)
+    return label(*reader.measure(claim), weights)
 
-    def label(self, weights: Weights) -> Label:
-        # A model can find a vague claim entailed by a page on another matter, hence the mean.
-        label_of = partial(decide, weights=weights, method=self.model, reconcile=fmean)
-        label = label_of(self.finding)
-        # Reading clause by clause takes time, so only a pair that would get nothing has it.
-        if label.verdict == "unsupported" and (backed := self.backed_clauses()):
-            return label_of(replace(self.finding, backed_clauses=backed))
-        return label
+
+def label(finding: Finding, model: str, weights: Weights) -> Label:
+    # A model can find a vague claim entailed by a page on another matter, hence the mean.
+    return decide(finding, weights, model, reconcile=fmean)
 
 
 class PageReader:
     """Safe to use from many threads."""
 
-    def __init__(self, page: str, models: Models) -> None:
-        self._index, self._models = PageIndex(page), models
+    def __init__(self, page: str, shelf: Shelf, chosen: Checkpoint | None = None) -> None:
+        self._page, self._shelf, self._chosen = Page(page), shelf, chosen
+        self._index = self._page.index
         self._figures = PageFigures(self._index)
-        self._meaning = PageMeaning(self._index, self._figures, self._encode_once)
-        self._vectors: dict[str, Floats] = {}
-        self._searching = threading.Lock()
+        self._meaning = PageMeaning(self._index, self._figures, shelf)
 
-    def measure(self, statement: str) -> Measured:
-        """Raises NoWeights."""
-        language = main_language(statement)
-        finding = Overlap(statement, self._index).finding(self._figures)
-        translated = self._is_translated(finding, language)
-        readers = self._models.readers(in_english=not translated and language in ("en", ""))
-        if finding.is_verbatim or (finding.evidence is None and not translated):
-            features = _features(finding, [], readers, translated)
-            return Measured(replace(finding, features=features), readers.name)
-
-        may_contradict = translated or finding.features["coverage"] >= _SAME_MATTER
+    def measure(self, statement: str) -> tuple[Finding, str]:
+        """With the name of the model and of its back end. Raises NoWeights."""
+        claim = without_attribution(for_the_model(statement), self._index.text)
+        words, language = Overlap(claim, self._index).finding(self._figures), main_language(claim)
+        translated = self._is_translated(words, language)
         if translated:
-            meaning, no_words = self._search(statement)[0], dict.fromkeys(finding.features, 0.0)
-            finding = replace(meaning, features=no_words | meaning.features)
-        texts = parts_of(for_the_model(statement))
-        parts = [self._read(t, readers, translated, may_contradict) for t in texts[:_MOST_PARTS]]
-        telling = max(parts, key=lambda part: (bool(part.contradiction), part.odds))
-        doubt = finding.doubt if finding.doubt == ONLY_REFERENCED else None
-        finding = replace(
-            finding,
-            features=_features(finding, parts, readers, translated),
-            evidence=self._evidence(telling.premise.sentences) or finding.evidence,
-            # Whether a figure on the page is about the same matter is the model's to say.
-            figures=replace(finding.figures, elsewhere=()),
-            contradiction=telling.contradiction,
-            doubt=_TOO_LONG if len(texts) > _MOST_PARTS else doubt,
-            backed_clauses=(),
-        )
-        return Measured(finding, readers.name, lambda: self._backed(parts, readers, translated))
+            meaning = self._meaning.measure(claim)
+            words = replace(meaning, features=dict.fromkeys(words.features, 0) | meaning.features)
+        kind = "translated" if translated else "english" if language in ("en", "") else "other"
+        checkpoint = self._chosen or (READS_ENGLISH if kind == "english" else READS_OTHERS)
+        model = self._shelf.open(Classifier, checkpoint)
+
+        texts = clauses_of(claim)
+        # In a long statement, the model overlooks a false part among true ones.
+        is_long = length(claim) > _LONGEST_WHOLE or len(sentence_spans(claim)) > _SENTENCES_WHOLE
+        whole = [] if is_long and len(texts) > 1 else [self._read(model, claim, translated)]
+        # The smaller model does so in a short one too.
+        is_settled = whole and whole[0].odds > BACKS and kind == "english"
+        texts = [] if len(texts) < 2 or (is_settled and not words.figures.missing) else texts
+        clauses = [self._read(model, text, translated, claim) for text in texts[:_MOST_CLAUSES]]
+        difference = self._difference(model, whole, clauses, kind)
+        doubt = _TOO_LONG if len(texts) > _MOST_CLAUSES else None
+        quotation = absent_quotation(Folded(statement).text, self._index.text)
+        if quotation and not translated:
+            doubt = f"The quoted words {quoted(quotation)} are not on the page."
+        finding = self._finding(words, whole, clauses, difference, doubt, kind)
+        return finding, f"{checkpoint.source} ({model.backend.name})"
 
     def _is_translated(self, finding: Finding, language: str) -> bool:
         foreign = other_language_share(language, self._index.languages)
@@ -96,74 +106,96 @@ class PageReader:
         in_our_words = main_language(finding.evidence or "") == language
         return not (in_our_words and finding.features["coverage"] >= _SAME_LANGUAGE)
 
-    def _read(self, text: str, readers: Readers, translated: bool, may_contradict: bool) -> Part:
-        index = self._index
-        claim = without_attribution(text, index)
-        if translated:
-            premise = premise_of(self._search(claim)[1], claim, index)
-        else:
-            premise = closest_premise(claim, index)
-        reader = PartReader(readers, index, self._figures, translated)
-        return reader.read(claim, premise, may_contradict)
+    def _read(self, model: Classifier, text: str, translated: bool, whole: str = "") -> Part:
+        ranked = self._meaning.search(text)[1] if translated else self._page.closest(text, whole)
+        passage = self._page.passage(ranked, text, _ROOM_FOR_A_CLAUSE if whole else _ROOM)
+        if not passage.sentences:
+            return Part(text, passage, _NOTHING_READ)
+        return Part(text, passage, model.read(passage.text, in_the_figures_of(passage.text, text)))
 
-    def _backed(self, parts: list[Part], readers: Readers, translated: bool) -> tuple[str, ...]:
-        """The first sentence or clause of the statement that the page backs by itself."""
-        likely = self._likely_clauses(parts, translated)
-        clauses = (self._read(each, readers, translated, may_contradict=False) for each in likely)
-        for part in chain(parts if len(parts) > 1 else (), clauses):
-            lacks = self._figures.check(part.claim, part.premise.sentences).missing
-            if readers.backs(part.odds) and not (lacks or part.contradiction):
-                return (part.claim,)
-        return ()
+    def _difference(
+        self, model: Classifier, whole: Sequence[Part], clauses: Sequence[Part], kind: str
+    ) -> Difference | None:
+        """The first contradiction, or else the first doubt."""
+        find = Differences(model, self._page, self._figures)
+        suspects = sorted(clauses, key=lambda part: part.odds)[:_MOST_EXAMINED]
+        # The larger model is surer of a real contradiction.
+        least = DENIES if kind == "english" else CONTRADICTS
+        is_denied = any(part.reading.contradicted > least for part in whole)
+        doubts: list[Difference] = []
+        for part in (*suspects, *whole):
+            ways = [find.in_particulars(part)]
+            # Out of its sentence, a clause can seem to contradict what it only adds to.
+            stands_alone = kind != "english" or (part.claim[0].isupper() and not whole)
+            if is_denied or (stands_alone and part.reading.contradicted > IS_SURE):
+                ways.append(find.in_meaning(part, kind))
+            if found := next(chain(*ways, find.in_an_update(part)), None):
+                # What the model holds against the whole may be the sum that it cannot do.
+                if found.kind == "contradiction" and not (doubts and part in whole):
+                    return found
+                doubts.append(found)
+        return next(iter(doubts), None)
 
-    def _likely_clauses(self, parts: list[Part], translated: bool) -> list[str]:
-        """Those that one passage of the page has most of."""
-        shares: dict[str, float] = {}
-        for part in parts:
-            plain = _ASIDE.sub("", part.claim)
-            clauses = [plain[start:end] for start, end in clause_spans(plain)]
-            if clauses != [part.claim]:
-                shares |= {clause: self._share(clause, translated) for clause in clauses}
-        least = _CLAUSE_SIMILARITY if translated else _CLAUSE_SHARE
-        likely = [clause for clause in shares if shares[clause] >= least]
-        return sorted(likely, key=lambda clause: -shares[clause])[:_MOST_CLAUSES]
+    def _finding(
+        self,
+        words: Finding,
+        whole: Sequence[Part],
+        clauses: Sequence[Part],
+        difference: Difference | None,
+        doubt: str | None,
+        kind: str,
+    ) -> Finding:
+        parts = [*whole, *clauses]
+        weakest = min(clauses or whole, key=lambda part: part.odds)
+        odds = max(part.odds for part in (*whole, weakest))
+        is_rejected = (
+            odds < _REJECTS
+            or any(part.reading.contradicted > 0 for part in whole)
+            or (kind != "translated" and _doubts_a_name(parts))
+        )
+        shown = difference.sentences if difference else (whole or [weakest])[0].passage.sentences
+        lack = f"No passage was found that says {quoted(weakest.claim)}."
+        contradiction = None
+        if difference and difference.kind == "contradiction":
+            contradiction = difference.reason
+        elif difference:
+            doubt = difference.reason
+        return Finding(
+            {"similarity": 0, "anchors_found": 0} | words.features | _features(parts, odds, kind),
+            self._page.evidence(shown),
+            # Whether a figure on the page is about the same matter is the model's to say.
+            replace(words.figures, elsewhere=()),
+            words.absent_names,
+            contradiction=contradiction,
+            doubt=doubt,
+            lack=ONLY_REFERENCED if words.doubt == ONLY_REFERENCED else lack,
+            is_rejected=is_rejected,
+            is_partly_backed=any(map(self._is_backed, clauses))
+            or bool(difference and not contradiction),
+        )
 
-    def _share(self, clause: str, translated: bool) -> float:
-        if translated:
-            return self._search(clause)[0].features["similarity"]
-        overlap = Overlap(clause, self._index)
-        return float(overlap.by_sentence.max()) if len(overlap.terms) > 2 else 0
-
-    def _search(self, claim: str) -> tuple[Finding, list[int]]:
-        with self._searching:
-            return self._meaning.search(claim)
-
-    def _encode_once(self, texts: Sequence[str]) -> Floats:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-            self._vectors.update(zip(new, self._models.encoder()(new), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
-
-    def _evidence(self, sentences: Sequence[int]) -> str | None:
-        """The most telling sentence, with those of the others that stand close to it."""
-        if not sentences:
-            return None
-        first = last = sentences[0]
-        for at in sorted(sentences, key=lambda at: abs(at - sentences[0])):
-            if len(self._index.quote(min(first, at), max(last, at))) <= EVIDENCE_LENGTH:
-                first, last = min(first, at), max(last, at)
-        return self._index.quote(first, last)[: 2 * EVIDENCE_LENGTH] or None
+    def _is_backed(self, part: Part) -> bool:
+        return part.odds > BACKS and not self._figures.check(part.claim, part.passage.read).unmet
 
 
-def _features(
-    finding: Finding, parts: list[Part], readers: Readers, translated: bool
-) -> dict[str, float]:
+_reader_of = lru_cache(maxsize=32)(PageReader)
+
+
+def _doubts_a_name(parts: Sequence[Part]) -> bool:
+    """Whether a part that the model does not back has a name that none of the passages has."""
+    read = PageIndex("\n".join(part.passage.text for part in parts))
+    return any(
+        absent_names(part.claim, [t for t in distinct_terms(part.claim) if t.is_name], read)
+        for part in parts
+        if part.odds < 0
+    )
+
+
+def _features(parts: Sequence[Part], odds: float, kind: str) -> dict[str, float]:
     """Odds mean something else from each kind of reading, so each kind has features of its own."""
-    odds = np.clip([part.odds for part in parts] or [-_SUREST], -_SUREST, _SUREST)
-    kinds = {"two_classes": readers.is_sparing and not translated, "translated": translated}
-    kinds["three_classes"] = not any(kinds.values())
-    features = {"similarity": 0.0, "anchors_found": 0.0} | finding.features
-    for kind, applies in kinds.items():
-        features[kind] = float(applies)
-        features[f"weakest_{kind}"] = applies * float(odds.min())
-        features[f"strongest_{kind}"] = applies * float(odds.max())
+    measured = {"odds": odds, "strongest": max(part.odds for part in parts)}
+    features = {name: float(name == kind) for name in KINDS}
+    for what, value in measured.items():
+        bounded = max(-_SUREST, min(value, _SUREST))
+        features |= {f"{what}_{name}": bounded * (name == kind) for name in KINDS}
     return features

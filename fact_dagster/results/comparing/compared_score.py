@@ -46,7 +46,7 @@ class Materials:
 
     judge: Setup | None = None  # an export has only its name
     texts: Mapping[str, str] = field(default_factory=dict)  # by id; the others are in the home
-    # By task id, and only where another version of `rules` made the pairs.
+    # By task id, and only where the score may be outdated.
     reports: Mapping[str, Report] = field(default_factory=dict)
     page_sets: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=dict)
     lacks_annotations: bool = False  # the citations that an API gave beside the text

@@ -6,12 +6,16 @@ Nothing is fetched, paid for or stored.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 from fact_dagster.errors import InputError
+from fact_dagster.extract.context import claims_of
+from fact_dagster.extract.locate import locate_pairs
 from fact_dagster.fetch.recorded import is_web, recorded_page, supplied_for
 from fact_dagster.judge.batches import Question, judge_batches, label_without_page, new_batches
 from fact_dagster.methods import RULES, Setup, Tools, open_extractor, open_judge
-from fact_dagster.model import Extraction, Label
+from fact_dagster.model import Extraction, Label, Pair
 from fact_dagster.net.network import Network
 from fact_dagster.results.comparing.compare import method_differences
 from fact_dagster.results.comparing.compared_score import (
@@ -181,19 +185,30 @@ class _Again:
         return pages
 
     def _judged(self, pairs: Sequence[JudgedPair], setup: Setup) -> list[JudgedPair]:
-        asked = [(pair.task_id, (pair.statement, pair.text_id)) for pair in pairs if pair.text_id]
-        answers = self._known_answers([question for _, question in asked])
+        judge = open_judge(setup, Tools(Network(offline=True, env=checked_environment())))
+        as_written = [(pair.statement, pair.text_id or "") for pair in pairs]
+        questions = as_written
+        if judge.reads_claims(self.side.method["extractor"]):
+            questions = [(claim, pair.text_id or "") for pair, claim in self._claims(pairs)]
+        answers = self._known_answers([*questions, *as_written])
         if keyless_version(setup):
-            judge = open_judge(setup, Tools(Network(offline=True, env=checked_environment())))
+            asked = [(p.task_id, own) for p, own in zip(pairs, questions, strict=True) if p.text_id]
             batches, workload = new_batches(asked, answers), Workload(self.observer)
             texts = self._texts(batches)
             judge_batches(judge, setup.label, batches, texts, workload, answers.__setitem__)
         return [
-            pair._replace(label=answers.get((pair.statement, pair.text_id), _NOT_PAID_FOR))
+            pair._replace(label=answers.get(question) or answers.get(written, _NOT_PAID_FOR))
             if pair.text_id
             else pair
-            for pair in pairs
+            for pair, question, written in zip(pairs, questions, as_written, strict=True)
         ]
+
+    def _claims(self, pairs: Sequence[JudgedPair]) -> Iterator[tuple[JudgedPair, str]]:
+        for task_id, group in groupby(pairs, key=attrgetter("task_id")):
+            own, report = list(group), self.side.materials.reports[task_id]
+            located = locate_pairs(report, [Pair(p.statement, p.url, p.url) for p in own]).pairs
+            claims = claims_of(report.text, ((pair.statement, pair.start) for pair in located))
+            yield from zip(own, claims, strict=True)
 
     def _known_answers(self, questions: Sequence[Question]) -> dict[Question, Label]:
         """Those of the very judge that is to be used: in the home, and on either side."""

@@ -77,7 +77,7 @@ def from_store(db: Transaction, score: Score) -> ComparedScore:
         [UnresolvedMarker(**row) for row in db.rows(_MARKERS, score.window, score.system)],
     )
     materials = Materials(judge_of(db, score))
-    if found.has_old_rules:
+    if found.has_old_rules or score.stale:
         rows = db.select(RAW_REPORTS, (), **score.scope)
         page_sets = read_page_sets(db, rows if RECORDED in score.fetcher.split(",") else [])
         documents = read_document_keys(db, rows)

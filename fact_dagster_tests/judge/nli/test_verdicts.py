@@ -1,5 +1,9 @@
 """The real models, on made-up pages."""
 
+import json
+from pathlib import Path
+from statistics import mean
+
 import pytest
 
 import fact_dagster
@@ -91,7 +95,94 @@ def test_a_statement_with_one_sound_clause_is_partial(rest, contradicted):
     assert (found.verdict, found.partial, found.contradicted) == ("supported", True, contradicted)
 
 
-def test_a_check_reads_by_default():
+TABLE = """Results (in millions)
+
+| | 2022 | 2023 |
+|---|---|---|
+| Revenue | $410 | $455 |
+| Profit | $38 | $52 |
+"""
+PAPER = """# Tidal weirs slow erosion
+
+Cite as: arXiv:2101.00001, Tidal weirs slow erosion on sandy banks
+
+View PDF
+
+We find that weirs in tidal rivers slow the erosion of sandy banks, at a rate of 99.9834(2)%.
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "page", "expected"),
+    [
+        ("Revenue was $455 million in 2023.", TABLE, "supported"),
+        ("Revenue was $410 million in 2023.", TABLE, "contradicted"),
+        (
+            "Bats are blind.",
+            "Myth: Bats are blind.\nThis is false, as all bats see.",
+            "contradicted",
+        ),
+        ("Weirs slow the erosion of sandy banks at a rate of 99.82%.", PAPER, "contradicted"),
+    ],
+    ids=range(4),
+)
+def test_it_reads_a_sentence_with_what_surrounds_it(statement, page, expected):
+    found = label(statement, page)
+    assert (kind(found), found.evidence in page) == (expected, True)
+
+
+def test_a_pages_furniture_is_no_evidence():
+    found = label("Tidal weirs slow erosion on sandy banks.", PAPER)
+    assert kind(found) == "supported"
+    assert not found.evidence.startswith(("Cite as", "View PDF"))
+
+
+@pytest.mark.parametrize(
+    ("statement", "page", "named"),
+    [
+        ("The trail is 8 km long.", "The trail is 5 miles long.", "5"),
+        ("The inn has 75 rooms.", "The inn has 30 single rooms and 45 double rooms.", "30 and 45"),
+        (
+            'The mayor called the bridge "a triumph of modern engineering".',
+            "The mayor praised the bridge as a great success of modern engineering.",
+            "a triumph of modern engineering",
+        ),
+        (
+            "The ferry stopped running in 1990, and its captain later opened a bakery in town.",
+            "The ferry stopped running in 1990.",
+            "its captain later opened a bakery in town",
+        ),
+    ],
+    ids=["conversion", "sum", "quotation", "clause"],
+)
+def test_partial_support_says_what_to_look_at(statement, page, named):
+    found = label(statement, page)
+    assert (kind(found), named in found.reason) == ("partial", True)
+
+
+def test_a_label_records_its_back_end():
+    assert label("Acme acquired Bolt in March.").model.endswith("(onnxruntime, 8 bits)")
+
+
+@pytest.mark.slow
+def test_errors_that_share_the_pages_words_are_seldom_ticked_and_their_true_twins_are():
+    lines = Path(__file__).with_name("traps.jsonl").read_text("utf-8").splitlines()
+    true, false = [], []
+    for trap in map(json.loads, lines):
+        result = fact_dagster.check(trap["report"], sources=trap["sources"], judge="nli")
+        [*_, cited] = (c for c in result.citations if trap["about"] in c.statement)
+        assert cited.reason or kind(cited) == "supported"
+        if "supported" in trap["right"]:
+            true.append(kind(cited))
+        elif "contradicted" in trap["right"]:
+            false.append(kind(cited))
+    assert mean(got == "supported" for got in false) <= 0.15
+    assert mean(got == "supported" for got in true) >= 0.88
+    assert mean(got == "contradicted" for got in true) <= 0.04
+
+
+def test_a_check_reads_by_default(monkeypatch):
+    monkeypatch.delenv("FACT_JUDGE")
     result = fact_dagster.check("Bolt acquired Acme [1].", sources=["Acme acquired Bolt."])
     assert (result.judge, result.supported, result.contradicted) == ("nli", 0, 1)
 

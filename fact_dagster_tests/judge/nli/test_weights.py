@@ -7,9 +7,11 @@ import signal
 import time
 from pathlib import Path
 
+import ml_dtypes
+import numpy as np
 import pytest
 
-from fact_dagster.judge.nli.checkpoints import CONTRADICTS_ENGLISH, READS_ENGLISH
+from fact_dagster.judge.nli.checkpoints import READS_ENGLISH
 from fact_dagster_tests.harness import fact, query, start_fact, write_lines
 from fact_dagster_tests.small_world import DAM
 from fact_dagster_tests.stand_ins.hub import Hub, tiny_checkpoint
@@ -25,7 +27,7 @@ def stage_file(*statements):
 
 def in_a_process(hub, *arguments):
     """The hub's client reads its address once, when it is imported."""
-    process = start_fact(*arguments, "--json", env=os.environ | hub.env)
+    process = start_fact(*arguments, "--json", env=os.environ | (hub.env if hub else {}))
     out, err = process.communicate()
     return process.returncode, json.loads(out), err
 
@@ -33,6 +35,7 @@ def in_a_process(hub, *arguments):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("FACT_JUDGE")
     with Hub(tiny_checkpoint(tmp_path / "served")) as served:
         yield served
 
@@ -44,14 +47,43 @@ def test_the_first_check_downloads_the_pinned_weights_and_later_ones_need_no_hub
     asked = {
         request.path.rpartition("/")[0] for request in hub.requests if "/resolve/" in request.path
     }
-    assert asked == {
-        f"/{c.source}/resolve/{c.revision}" for c in (READS_ENGLISH, CONTRADICTS_ENGLISH)
-    }
+    assert asked == {f"/{READS_ENGLISH.source}/resolve/{READS_ENGLISH.revision}"}
 
     hub.requests.clear()
     for flags in ([], ["--offline"]):
         assert in_a_process(hub, "check", stage_file(), *flags)[1] == result
     assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("model.safetensors", lambda whole: whole[: len(whole) // 2]),
+        ("model.safetensors", lambda whole: whole[:-64] + bytes(64)),
+        ("tokenizer.json", lambda whole: whole[:20]),
+    ],
+    ids=["cut short", "overwritten", "tokenizer"],
+)
+def test_a_damaged_download_passes_no_gate_and_is_fetched_again(hub, name, damage):
+    tiny_checkpoint(hub.folder, always="CONTRADICTION")
+    gate = ("check", stage_file(), "--fail-on", "contradicted")
+    assert in_a_process(hub, *gate)[0] == 4
+    [file] = Path("cache").glob(f"*/snapshots/*/{name}")
+    file.write_bytes(damage(file.read_bytes()))
+
+    status, result, _ = in_a_process(hub, *gate, "--offline")
+    assert (status, result["judge"], result["pending"]) == (3, "nli", 1)
+    assert "--force-download" in result["citations"][0]["reason"]
+    assert in_a_process(hub, *gate)[0] == 4
+    assert file.read_bytes() == (hub.folder / name).read_bytes()
+
+
+def test_a_damaged_copy_in_8_bits_is_built_again_offline(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "graphs"))
+    first = in_a_process(hub, "check", stage_file())[:2]
+    [graph] = Path("graphs").rglob("*.onnx")
+    graph.write_bytes(graph.read_bytes()[:100])
+    assert in_a_process(hub, "check", stage_file(), "--offline")[:2] == first
 
 
 def test_offline_asks_the_hub_nothing_and_a_refusal_is_not_repeated_for_each_pair(hub):
@@ -95,6 +127,13 @@ def test_a_folder_is_read_by_its_own_names_for_the_classes(always, classes, expe
     tiny_checkpoint("tiny", always, **classes)
     [citation] = fact("check", stage_file(), "--judge", "nli:tiny", "--json").json["citations"]
     assert (citation["verdict"], citation["contradicted"]) == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16])
+def test_weights_may_be_saved_in_any_precision(dtype):
+    tiny_checkpoint("tiny", "CONTRADICTION", dtype)
+    _, result, _ = in_a_process(None, "check", stage_file(), "--judge", "nli:tiny")
+    assert (result["pending"], result["contradicted"]) == (0, 1)
 
 
 def test_a_folder_is_remembered_from_anywhere_and_its_weights_are_the_judges_identity(monkeypatch):
