@@ -34,7 +34,7 @@ CONTRADICTING = ("wrong-figure", "wrong-name", "reversed", "negated")
 SHARED = ["english", "translated", "coverage", "similarity", "length"]
 # Reports paraphrase more freely than the labelled sets do. This is added to the log odds of full
 # support in English, and was chosen on NOT_FITTED.
-LEEWAY = 0.6
+LEEWAY = 0.8
 # For each kind of support: its features, and how much each set weighs. CiteCheck does not tell
 # partial support from none, and a false claim is often partly true, so they say little of that.
 PLAN = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from fact_dagster.cli.findings import how_found, show_bands, show_heading, verdict_of
 from fact_dagster.cli.terminal import show, show_contradicted
-from fact_dagster.score.reasons import reason_for
+from fact_dagster.score.reasons import also_missing, reason_for
 from fact_dagster.text.phrases import counted, listed, percent
 from fact_dagster.text.quotes import plain_quote
 from fact_dagster.text.safe import one_line
@@ -116,8 +116,8 @@ def _of_pair(pair: "TracedPair", advice: "Advice") -> Iterator[str]:
         yield _why_unchecked(pair)
     if reason := reason_for(pair):
         yield reason
-    if pair.missing:
-        yield f"not on the page: {', '.join(pair.missing)}"
+    if missing := also_missing(pair):
+        yield f"not on the page: {missing}"
     if other := advice.backed_by:
         yield f"other source: {other.url} ({how_found(other)})"
         if other.evidence:

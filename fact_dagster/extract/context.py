@@ -16,6 +16,7 @@ from fact_dagster.extract.statements import labelled, tidy
 from fact_dagster.text.words import distinct_terms, may_be_name
 
 _LABEL = re.compile(r"([^:.,;\"“\n\u3000-\uffef]{1,80}): (?=[^\s\"“])")
+_ANY_LABEL = re.compile(rf"(?m)(?:^|(?<=[.:;] ))(?=[A-Z]){_LABEL.pattern}")
 # What a report calls its own parts.
 _RHETORIC = re.compile(
     r"(?i)\b(?:key|main|result|finding|takeaway|note|summary|overview|introduction|background"
@@ -62,7 +63,6 @@ class _Context:
     def __init__(self, document: Document) -> None:
         self._blocks, self._outline = document.blocks, Outline(document.blocks)
         self._starts = [block.line.start for block in self._blocks]
-        self._texts = [block.parts[0].text for block in self._blocks if block.line.kind == "text"]
 
     def claim(self, statement: str, start: int | None) -> str:
         """`start` is where the report has the statement, if that is known."""
@@ -70,7 +70,7 @@ class _Context:
         block = -1 if start is None else bisect_right(self._starts, start) - 1
         if block >= 0 and self._blocks[block].line.kind == "row":
             return self._without_columns(text, block)
-        label, text = self._parted(text)
+        label, text = _parted(_ANY_LABEL.sub(self._unless_a_field, text))
         before = self._subject_before(block, start) if start and block >= 0 else ""
         headings = list(self._headings(block)) if block >= 0 else []
         if _CHINESE_STAND_IN.match(text):
@@ -91,15 +91,11 @@ class _Context:
             label = ""
         return labelled(label or next(iter(names), ""), text)
 
-    def _parted(self, text: str) -> tuple[str, str]:
-        """The last of its labels that may name its subject, and what follows them all."""
-        subject = ""
-        while (label := _LABEL.match(text)) and _is_label(label[1], text[label.end() :]):
-            is_field = _RHETORIC.search(label[1]) or self._labels[label[1]] >= _USES_OF_A_FIELD
-            if not is_field or self._is_name(label[1], surely=True):
-                subject = label[1]
-            text = text[label.end() :]
-        return subject, text
+    def _unless_a_field(self, label: re.Match[str]) -> str:
+        """A field, such as "Method:" or "Key result:", is the report's word for its own parts."""
+        is_field = _RHETORIC.search(label[1]) or self._labels[label[1]] >= _USES_OF_A_FIELD
+        is_label = _is_label(label[1], label.string[label.end() :])
+        return "" if is_field and is_label and not self._is_name(label[1], True) else label[0]
 
     def _without_columns(self, text: str, row: int) -> str:
         """A column's heading stays only where the value needs it, as a bare figure does."""
@@ -153,7 +149,7 @@ class _Context:
 
     @cached_property
     def _prose(self) -> str:
-        return "\n".join(self._texts)
+        return "\n".join(block.parts[0].text for block in self._blocks if block.line.kind == "text")
 
     @cached_property
     def _common_words(self) -> set[str]:
@@ -161,7 +157,7 @@ class _Context:
 
     @cached_property
     def _labels(self) -> Counter[str]:
-        return Counter(label[1] for label in map(_LABEL.match, self._texts) if label)
+        return Counter(_ANY_LABEL.findall(self._prose.replace("*", "")))
 
 
 def claims_of(report: str, statements: Iterable[tuple[str, int | None]]) -> list[str]:
@@ -174,12 +170,21 @@ def claim_of(statement: str) -> str:
     return claims_of(statement, [(statement, None)])[0]
 
 
+def _parted(text: str) -> tuple[str, str]:
+    """The last of its labels, which may name its subject, and what follows them all."""
+    subject = ""
+    while (label := _LABEL.match(text)) and _is_label(label[1], text[label.end() :]):
+        subject, text = label[1], text[label.end() :]
+    return subject, text
+
+
 def _is_label(words: str, rest: str) -> bool:
     """A heading before a claim. Not its start, as in `Brenn said: ...`, nor a figure's name."""
     is_title = not any(term.text.islower() for term in distinct_terms(words))
     is_short = len(words.split()) <= _WORDS_IN_A_LABEL and not re.search(r" (?:\w+ed|said)$", words)
     has_figure = re.search(r"\d{4}", words)
-    return (is_title or is_short) and not has_figure and len(distinct_terms(rest)) > 2
+    is_a_claim = len(distinct_terms(rest)) > 2 or _STAND_IN.match(rest) is not None
+    return (is_title or is_short) and not has_figure and is_a_claim
 
 
 def _fits(subject: str, noun: str | None, is_meant: bool) -> bool:

@@ -214,7 +214,9 @@ def _unit(figure: Figure, text: str) -> str:
     unit = _UNIT.match(text, figure.end)
     if not unit or _NO_UNIT.fullmatch(unit[1]):
         return ""
-    return unit[1].rstrip("s") if unit[1].isascii() else unit[1].lstrip("多余")[:1]
+    if not unit[1].isascii():
+        return unit[1].lstrip("多余")[:1]
+    return unit[1].rstrip("s") if len(unit[1]) > 2 else unit[1]  # "s" and "ms" are no plurals
 
 
 def _setting(figure: Figure, text: str) -> tuple[str, str, str]:

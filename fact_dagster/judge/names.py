@@ -13,10 +13,10 @@ from fact_dagster.text.words import Term, distinct_terms, may_be_name, occurrenc
 
 _EITHER_WAY = re.compile(r"\b(?:and|or|with|met|married|joined|vs|versus)\b|[,&]|^\W*$")
 _NAME_BEFORE, _NAME_AFTER = (
-    re.compile(r"(?<=.)[A-Z][\w.]*\)?[ -]\(?\Z"),
-    re.compile(r"\)?[ -]\(?[A-Z]"),
+    re.compile(r"(?<=.)[A-Z][\w.]*\)?[ _-]\(?\Z"),
+    re.compile(r"\)?[ _-]\(?[A-Z]"),
 )
-_ACRONYM = re.compile(r"(?<![A-Za-z\d])[A-Z][a-z]{0,4}[A-Z\d][A-Za-z\d]*")
+_ACRONYM = re.compile(r"(?<![A-Za-z\d_])[A-Z][a-z]{0,4}[A-Z\d][A-Za-z\d_]*")
 _INNER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*+(?![\w:-])")
 _LONGEST_VERB, _SHORTEST_HOST = 40, 3
 
@@ -54,7 +54,7 @@ def _is_spelled_out(acronym: str, text: str) -> bool:
 def _joined(text: str, words: Sequence[Term]) -> list[Span]:
     spans: list[Span] = []
     for word in words:
-        follows = spans and text[spans[-1].end : word.start] in (" ", "-")
+        follows = spans and text[spans[-1].end : word.start] in (" ", "-", "_")
         spans.append(Span(spans.pop().start if follows else word.start, word.end))
     return spans
 

@@ -100,7 +100,7 @@ class Overlap:
 
     def _lack(self) -> str | None:
         words = [term.text for term in self._lacked() if not (term.is_pair or term.is_name)]
-        return f"The page's text lacks the words {listed(words)}." if words else None
+        return f"Words that the page lacks: {listed(words)}." if words else None
 
     def _lacked_names(self, misplaced: Span | None) -> list[Term]:
         """A sentence's first word is taken for a name only where the page has one in its place."""

@@ -1,6 +1,7 @@
 """Why a pair came out as it did, in the words that the terminal and the page share."""
 
 from fact_dagster.methods import RECORDED
+from fact_dagster.model import Label
 from fact_dagster.score.lineage import TracedPair
 
 
@@ -20,3 +21,9 @@ def reason_for(pair: TracedPair) -> str | None:
     if pair.verdict == "unknown":
         return None
     return "No reason was recorded." if is_recorded else "The judge gave no reason."
+
+
+def also_missing(label: Label | TracedPair) -> str:
+    """The figures and names that the page lacks, unless the reason names them all."""
+    is_said = all(one in (label.reason or "") for one in label.missing)
+    return "" if is_said else ", ".join(label.missing)

@@ -18,7 +18,8 @@ _HAS_A_VERB = re.compile(
     rf"(?:\w+ly )?[a-z]+(?:ed|[^\Wsiu]s|ing) \S+ |(?:\S+ ){{0,4}}{_AUXILIARY.pattern}"
 )
 _OPENING_PHRASE = re.compile(
-    r"(?:According|In|On|At|By|Of|For|With|Within|From|As|After|Despite|If|When|Based) [^,]*\Z"
+    r"(?:According|In|On|At|By|Of|For|With|Within|From|As|After|Before|During|Since|Over|Under"
+    r"|Between|Across|Among|Despite|Unlike|Compared|If|When|Once|Based) [^,]*\Z"
     r"|[^，]*(?:[中时后下上]|[方层]面|以来|表明|显示|指出|认为)\Z"
 )
 _MOST_BREAKS, _CLAUSES_A_SENTENCE = 40, 3
@@ -66,22 +67,32 @@ def clauses_of(statement: str) -> list[str]:
 
 
 def _standing_alone(sentence: str, start: int, end: int) -> list[Span]:
-    """ "And" also joins nouns, and an opening phrase or a subject needs what follows it."""
+    """A label, an opening phrase or a subject needs what follows, and "and" also joins nouns."""
     text = sentence[start:end]
     spans: list[Span] = []
     for span in clause_spans(text):
         before = text[slice(*spans[-1])] if spans else ""
         gap, own = text[spans[-1].end : span.start] if spans else "", text[slice(*span)]
         joins_nouns = gap == " and " and not _HAS_A_VERB.match(own)
-        leans = _OPENING_PHRASE.match(before) or (gap == ", " and _AUXILIARY.match(own))
-        if spans and (
-            joins_nouns or leans or text.count("(", 0, span.start) > text.count(")", 0, span.start)
-        ):
+        is_a_heading = gap == ": " and not _HAS_A_VERB.search(f"{before[:200]} ")
+        leans = (
+            is_a_heading or _OPENING_PHRASE.match(before) or (gap == ", " and _AUXILIARY.match(own))
+        )
+        if spans and (joins_nouns or leans or _is_enclosed(text, span.start)):
             span = Span(spans.pop().start, span.end)
         spans.append(span)
     return [Span(start + first, start + last) for first, last in spans]
 
 
+def _is_enclosed(text: str, at: int) -> bool:
+    """In brackets, or in a quoted title."""
+    is_open = any(
+        text.count(left, 0, at) > text.count(right, 0, at) for left, right in ("()", "“”")
+    )
+    return is_open or text.count('"', 0, at) % 2 == 1
+
+
 def _says_something(statement: str, piece: Span) -> bool:
-    plain = [term for term in distinct_terms(statement[slice(*piece)]) if not term.is_name]
+    words = statement[slice(*piece)].replace(" et al", "")
+    plain = [term for term in distinct_terms(words) if not term.is_name]
     return sum(0.4 if term.is_pair else 1 for term in plain) >= 2

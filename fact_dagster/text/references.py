@@ -11,7 +11,10 @@ _HEADING = re.compile(
 )
 _AUTHOR = r"[A-Z][a-z'-]+,? [A-Z]{1,3}[.,]|(?:[A-Z]\. ?){1,3}[A-Z][a-z]+(?:,| and| &| et)"
 _YEAR = r"(?:19|20)\d\d"
-_ENTRY = re.compile(rf"\n[*\- ]{{0,4}}(?:\d{{1,3}}\. +)?(?:{_AUTHOR})(?=[^\n]{{0,400}}{_YEAR})")
+# In a PDF's text, entries run on in one line, and folding leaves two spaces of each one's [n].
+_ENTRY = re.compile(
+    rf"(?:\n|  )[*\- ]{{0,4}}(?:\d{{1,3}}\. +)?(?:{_AUTHOR})(?=[^\n]{{0,400}}{_YEAR})"
+)
 _SIGN = re.compile(
     rf"{_AUTHOR}|\({_YEAR}[a-z]?\)[.,]|[,.] ?{_YEAR}[.;,(]|\d[,:] ?\d+[-–]\d|pp\. \d|(?i:doi)[:.]"
     rf"|Google Scholar|Retrieved|\[[JMCDR]\]|\n(?: |\d{{1,3}}\. )[^\n]{{0,300}}{_YEAR}"

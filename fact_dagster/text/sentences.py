@@ -12,7 +12,7 @@ _INITIALS = re.compile(r"[A-ZА-Я]|(?:[A-Za-z]{1,2}\.)+[A-Za-z]")
 _LIST_NUMBER = re.compile(r"\s*\d{1,3}(?:\.\d{1,3})*")
 _NEVER_LAST = re.compile(
     "Mr|Mrs|Ms|Dr|Prof|Rev|Hon|Gen|Gov|Sen|Rep|Lt|Col|Capt|Sgt|Mt|Messrs"
-    r"|[Vv]s|v|[Cc]f|viz|[Aa]pprox|[Ee]\.g|[Ii]\.e|incl|esp"
+    r"|[Vv]s|v|[Cc]f|viz|[Aa]pprox|[Ee]\.g|[Ii]\.e|incl|esp|Figs?|Eqs?"
     r"|bzw|[Vv]gl|ggfs?|inkl|exkl|zzgl|evtl|sog|bspw|insb|lt|Hrn?|Hrsg|[Zz]\.B|d\.h|u\.a|v\.a"
     r"|Dra|Dres|Sras?|Sres|Srta|Dña|Lic|Ing|Profa|Avda|Sta|Sto|aprox|ej|Mme|Mlle|Dott|Sig"
     r"|им|ул|проф|акад|напр|т\.е|т\.к"

@@ -89,7 +89,7 @@ def _all_terms(statement: str) -> tuple[Term, ...]:
         is_acronym = word.isupper() and folded not in ("the", "and", "of", "in", "is", "not")
         is_grammar = folded in _FUNCTION_WORDS or word.lower() in common
         if len(folded) > 1 and (is_acronym or not is_grammar):
-            opens_sentence = statement[max(0, start - 3) : start].rstrip(' "“*')[-1:] in ".!?:"
+            opens_sentence = statement[max(0, start - 3) : start].rstrip(' "“*')[-1:] in ".!?:;→"
             is_name = not word[1:].islower() or (word[0].isupper() and not opens_sentence)
             key = folded if is_acronym else stem(folded)
             term = Term(word, key, start, is_name and word != word.lower())

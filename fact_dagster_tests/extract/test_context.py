@@ -31,6 +31,10 @@ def claim(report):
         ),
         ("## 青河大桥\n\n它于1987年通车[1]。", "青河大桥：它于1987年通车。"),
         ("- **Key result:** Otters eat eels in winter [1].", "Otters eat eels in winter."),
+        (
+            "Method: They netted otters. Findings: Otters eat eels in winter. [1]",
+            "They netted otters. Otters eat eels in winter.",
+        ),
         ("Brenn et al. (2014) measured six weirs [1].", "Brenn et al. measured six weirs."),
     ],
 )
@@ -95,7 +99,7 @@ def test_a_run_and_a_check_show_the_claim_beside_the_statement(system):
         cited,
         *query("SELECT statement, claim FROM lineage WHERE claim != statement"),
     ):
-        assert (each["statement"], each["claim"]) == ("It opened in 1936.", CLAIM)
+        assert (each["statement"], each["claim"]) == ("Corran Hall: It opened in 1936.", CLAIM)
 
 
 def test_a_model_judge_reads_the_claim_and_a_check_says_what_that_cost(system, gemini):

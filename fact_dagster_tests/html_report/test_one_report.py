@@ -31,7 +31,7 @@ def test_counts_come_first_and_the_doubtful_citations_stand_apart(printed):
     counts, in_part, unsupported, unchecked, no_url, *_ = printed.split("\n\n")
     assert counts == f"report: {SUMMARY}"
     assert unsupported.startswith("Not on the page (1)") and f"line 3: {OTTERS}" in unsupported
-    assert in_part.endswith(f"closest on the page: {DAM}\n    not on the page: 9")
+    assert f"closest on the page: {DAM}\n" in in_part and in_part.endswith("does not have 9.")
     assert unchecked.startswith("Page unusable (2)\n")
     assert unchecked.count("/gone\n    dead") == 1
     assert f"line 5: {CANAL}\n    and 1 more statement, on line 7" in unchecked

@@ -168,6 +168,8 @@ def test_a_figure_that_could_also_be_true_is_none(statement, page):
         "## References\n\n1. Quill, A. {} J. Sleep 4, 1-9 (2019).",
         "References\n[1] Ada Quill, “{}” Sleep Letters, 2019.",
         "Varn B, Dunn C. Tea. 2001;3:1.\nQuill A, Dunn C. {} 2019;4:1.\nDunn C. Naps. 2020;1:2.",
+        "[1] B. Varn, Tea, Sleep 3, 1 (2001). [2] A. Quill, {} Sleep 4, 1 (2019). "
+        "[3] C. Dunn, Naps, Sleep 1, 2 (2020). [4] C. Dunn, Rest, Sleep 2, 2 (2021).",
     ],
 )
 def test_a_title_in_the_pages_references_is_not_what_the_page_says(references):

@@ -14,7 +14,7 @@ _AND_OTHERS = r"(?: et al\.?| and (?:his |her )?(?:colleagues|co-?authors|co-?wo
 _AUTHORS = re.compile(_NAMES + _AND_OTHERS)
 # A work by its title, with its authors or its year: Brenn et al., "Weirs"; in the 2025 "Weirs".
 _WORK = re.compile(
-    rf"(?P<aside>,? (?:in|from) |, | \()?(?:(?P<authors>{_NAMES}){_AND_OTHERS}?, "
+    rf"(?P<aside>,? (?:in|from) |, | \()?(?:(?P<authors>{_NAMES}){_AND_OTHERS}?, (?:\d{{4}}, )?"
     r"|(?:\b(?:[Aa]n?|[Tt]he) )?(?:\d{4} )?)[\"“](?P<title>[^\"“”]{15,300}?)[,.]?[\"”]"
     r"(?: \([^()]{0,40}\d{4}\))?(?: (?:paper|study|experiment|work|review)\b)?(?P<closed>\))?"
 )
@@ -41,6 +41,7 @@ def without_attribution(claim: str, page: str) -> str:
     lines = (line.strip("#* ").removeprefix("title:") for line in page[:_TOP].split("\n"))
     heads = "\n".join(line for line in lines if not line.endswith((".", "。", '"', "”")))
     claim = _WORK.sub(lambda work: _as_this_work(work, heads, page), claim)
+    claim = claim.removeprefix("This paper: ")
     if source := _SOURCE.match(claim):
         is_a_work = _PUBLICATION.search(source[0]) or _AUTHORS.search(source[0])
         rest = claim[source.end() :]

@@ -83,10 +83,12 @@ class Differences:
         is_repeated = self._share(part.claim, rival.sentence) > _SAME_WORDING
         if rival.has_same_setting and is_repeated and part.odds < 1:
             return True
+        if part.odds > 0 and not is_lacked:
+            return False
         if rival.has_same_setting or rival.ours.lstrip("$€£") in rival.theirs:
             # The model can overlook a wrong figure, so one that the page lacks need not lower it.
             least = 0 if is_lacked else max(0, part.odds + _MENDS)
-        elif rival.has_same_unit:
+        elif rival.has_same_unit or (rival.is_near and part.reading.contradicted > DENIES):
             least = max(0, part.odds + _MENDS)
         elif part.reading.contradicted > _WAVERS:
             least = max(BACKS if rival.is_near else _IS_CERTAIN, part.odds + _MENDS)
@@ -107,8 +109,6 @@ class Differences:
 
     def _in_names(self, part: Part) -> Iterator[Difference]:
         """Any other name makes a true statement of "... is a partner", so that shows little."""
-        if part.odds > 0:
-            return
         chosen, is_denied = part.passage.sentences, part.reading.contradicted > CONTRADICTS
         in_place = misplaced_name(part.claim, self._page.sentence(chosen[0]))
         if in_place and self._mended(part, in_place, chosen[0]) > max(0, part.odds + _MENDS):
@@ -122,7 +122,7 @@ class Differences:
                     rivals.setdefault(name, at)
         tried = {name: self._mended(part, name, at) for name, at in list(rivals.items())[:_NAMES]}
         best = max(tried, key=tried.__getitem__, default=None)
-        if best and tried[best] > (IS_SURE if is_denied else _IS_CERTAIN):
+        if best and tried[best] > max(IS_SURE if is_denied else _IS_CERTAIN, part.odds + _MENDS):
             yield Difference("contradiction", both_versions(*best[1:]), (rivals[best], *chosen))
 
     def _widely(self, part: Part) -> list[int]:

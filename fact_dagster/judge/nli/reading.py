@@ -153,7 +153,7 @@ class PageReader:
             or any(part.reading.contradicted > 0 for part in whole)
             or (kind != "translated" and _doubts_a_name(parts))
         )
-        shown = difference.sentences if difference else (whole or [weakest])[0].passage.sentences
+        closest = max(whole or clauses, key=lambda part: part.odds).passage
         lack = f"No passage was found that says {quoted(weakest.claim)}."
         contradiction = None
         if difference and difference.kind == "contradiction":
@@ -162,7 +162,7 @@ class PageReader:
             doubt = difference.reason
         return Finding(
             {"similarity": 0, "anchors_found": 0} | words.features | _features(parts, odds, kind),
-            self._page.evidence(shown),
+            self._page.evidence((difference or closest).sentences),
             # Whether a figure on the page is about the same matter is the model's to say.
             replace(words.figures, elsewhere=()),
             words.absent_names,

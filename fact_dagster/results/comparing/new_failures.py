@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from fact_dagster.extract.duplicates import normalize_statement
 from fact_dagster.model import Label
 from fact_dagster.results.comparing.compared_score import ComparedScore, JudgedPair
+from fact_dagster.score.reasons import also_missing
 from fact_dagster.store.schema import Row
 from fact_dagster.text.url_secrets import masked
 
@@ -99,6 +100,5 @@ def _new_kinds(now: Label, earlier: Label | None) -> list[str]:
 
 def _why(label: Label) -> str:
     why = label.reason or _WHY[_outcome(label)]
-    if label.missing and not (label.contradicted and label.reason):
-        return f"{why} Not on the page: {', '.join(label.missing)}."
-    return why
+    missing = also_missing(label)
+    return f"{why} Not on the page: {missing}." if missing else why

@@ -131,6 +131,34 @@ def test_it_reads_a_sentence_with_what_surrounds_it(statement, page, expected):
     assert (kind(found), found.evidence in page) == (expected, True)
 
 
+@pytest.mark.parametrize(
+    ("statement", "page", "ours", "theirs"),
+    [
+        (
+            "The drone's gains are tuned by a TRPO-based agent.",
+            "We tune the gains of a drone with a PPO-based agent.",
+            "TRPO",
+            "PPO",
+        ),
+        (
+            "The thrust curve is adjusted with the MOT_HOVER_GAIN parameter.",
+            "To stop the wobble, adjust the thrust curve with the THR_CURVE_FAC parameter.",
+            "MOT_HOVER_GAIN",
+            "THR_CURVE_FAC",
+        ),
+        (
+            "The valve closes in 9 s.",
+            "The sensor answers in 14 ms, and the valve closes in 4 s.",
+            "9",
+            "4",
+        ),
+    ],
+    ids=["acronym", "identifier", "seconds"],
+)
+def test_a_technical_name_or_unit_is_compared_whole(statement, page, ours, theirs):
+    assert label(statement, page).reason == f"The report says {ours}, the page says {theirs}."
+
+
 def test_a_pages_furniture_is_no_evidence():
     found = label("Tidal weirs slow erosion on sandy banks.", PAPER)
     assert kind(found) == "supported"
