@@ -64,7 +64,7 @@ def test_the_benchmarks_reports_go_to_their_windows_and_stay_pending_offline(sha
         (
             ("--extractor", "rules", "--judge", "local"),
             3,
-            "b446dd8d 7b5067ff ea77888a 8a0eddc3 e0c5c853",
+            "b446dd8d 7b5067ff fe4daaf0 8a0eddc3 29b1c11e",
         ),
     ],
 )
