@@ -75,7 +75,9 @@ class Options:
     passages: bool = _option(bool, None, "Send a model judge only the best passages of a page.")
     prompts: str | None = _option(str, "DIR", "A folder of templates that replace our prompts.")
     refetch: bool = _option(bool, None, "Take new snapshots of the pages; the old ones are kept.")
-    offline: bool = _option(bool, None, "Make no request, except to allowed hosts. Remembered.")
+    offline: bool = _option(
+        bool, None, "Make no request, except to allowed hosts. A system remembers it."
+    )
     online: bool = _option(bool, None, "Lift a remembered offline.")
     allow_host: tuple[str, ...] = _option(
         list,

@@ -74,7 +74,7 @@ def _standing_alone(sentence: str, start: int, end: int) -> list[Span]:
         before = text[slice(*spans[-1])] if spans else ""
         gap, own = text[spans[-1].end : span.start] if spans else "", text[slice(*span)]
         joins_nouns = gap == " and " and not _HAS_A_VERB.match(own)
-        is_a_heading = gap == ": " and not _HAS_A_VERB.search(f"{before[:200]} ")
+        is_a_heading = gap == ": " and not _HAS_A_VERB.search(before[:200].partition("(")[0] + " ")
         leans = (
             is_a_heading or _OPENING_PHRASE.match(before) or (gap == ", " and _AUXILIARY.match(own))
         )

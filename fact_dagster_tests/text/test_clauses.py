@@ -15,7 +15,7 @@ def test_a_statement_is_cut_where_each_part_says_something():
     "statement",
     [
         "Over the next ten years, tolls will repay the bridge loan.",
-        "Next milestone (from the county plan): repay the bridge loan early.",
+        "Next milestone (still pending, based on the county plan): repay the bridge loan early.",
         "Brenn et al. and this paper are useful guides to tidal weirs.",
         "The county printed “Tidal weirs: slower rivers, safer banks” for schools.",
         "The weir lowered the water level (Fig. [2a]) within three days.",

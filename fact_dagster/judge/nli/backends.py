@@ -21,7 +21,7 @@ from fact_dagster.judge.nli.checkpoints import WEIGHTS, check_download
 Floats = NDArray[np.float32]
 Ids = Sequence[int]  # of one text's tokens
 
-_GRAPH_VERSION = 1  # raise this when graph.py changes, so that cached graphs are built anew
+_GRAPH_VERSION = 2  # raise this when graph.py changes, so that cached graphs are built anew
 _MOST_CORES = 16  # beyond these, threads wait for Python's lock
 
 

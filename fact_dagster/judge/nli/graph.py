@@ -15,7 +15,7 @@ from fact_dagster.judge.nli.backends import Floats
 from fact_dagster.judge.nli.checkpoints import MOST_TOKENS
 
 _MICROSOFT = "com.microsoft"
-_BLOCK = 128
+_BASE_SIZE = 768
 _IN_THE_GRAPH = 1024  # bytes. A larger tensor goes into a file of its own, which is mapped
 
 
@@ -40,6 +40,10 @@ class _Graph:
         self.heads: int = config["num_attention_heads"]
         self.nodes: list[onnx.NodeProto] = []
         self.tensors: list[TensorProto] = []
+        # The multilingual DeBERTa suffers most from rounding, and is small enough to afford care.
+        is_delicate = config["model_type"] == "deberta-v2" and config["hidden_size"] <= _BASE_SIZE
+        self._block = 32 if is_delicate else 128
+        self._project = self.dense_by_block if is_delicate else self.dense_by_token
 
     def read(self, name: str, dtype: type = np.float32) -> Floats:
         # The parts of an open file that were read count as this process's memory.
@@ -97,16 +101,16 @@ class _Graph:
     def dense_by_block(self, states: str, name: str) -> str:
         """With a scale for each block of a token's values: slower, but outliers do less harm."""
         weight = self.read(f"{name}.weight")
-        rows, columns = weight.shape
-        blocks = np.pad(weight, [(0, 0), (0, -columns % _BLOCK)]).reshape(rows, -1, _BLOCK)
+        (rows, columns), block = weight.shape, self._block
+        blocks = np.pad(weight, [(0, 0), (0, -columns % block)]).reshape(rows, -1, block)
         small, scales = _rounded(blocks, 127)
-        shape = {"N": rows, "K": columns, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        shape = {"N": rows, "K": columns, "bits": 8, "block_size": block, "accuracy_level": 4}
         unsigned = small.view(np.uint8) ^ 128
         product = self.op("MatMulNBits", states, unsigned, scales, domain=_MICROSOFT, **shape)
         return self.op("Add", product, self.read(f"{name}.bias"))
 
     def by_head(self, states: str, name: str) -> str:
-        split = self.op("Reshape", self.dense_by_token(states, name), [0, self.heads, -1])
+        split = self.op("Reshape", self._project(states, name), [0, self.heads, -1])
         return self.op("Transpose", split, perm=[1, 0, 2])
 
     def scores(self, queries: str, keys: str) -> str:
@@ -117,9 +121,9 @@ class _Graph:
         scale = 1 / math.sqrt(terms * self.config["hidden_size"] / self.heads)
         attended = self.op("MatMul", self.op("Softmax", self.op("Mul", scores, scale)), values)
         attended = self.op("Reshape", self.op("Transpose", attended, perm=[1, 0, 2]), [0, -1])
-        merged = self.dense_by_token(attended, f"{layer}.attention.output.dense")
+        merged = self._project(attended, f"{layer}.attention.output.dense")
         states = self.norm(self.op("Add", merged, states), f"{layer}.attention.output.LayerNorm")
-        wide = self.op("Gelu", self.dense_by_token(states, f"{layer}.intermediate.dense"))
+        wide = self.op("Gelu", self._project(states, f"{layer}.intermediate.dense"))
         narrow = self.dense_by_block(wide, f"{layer}.output.dense")
         return self.norm(self.op("Add", narrow, states), f"{layer}.output.LayerNorm")
 

@@ -15,7 +15,6 @@ from fact_dagster.judge.nli.attribution import without_attribution
 from fact_dagster.judge.nli.checkpoints import READS_ENGLISH, READS_OTHERS, Checkpoint, Shelf
 from fact_dagster.judge.nli.differences import (
     BACKS,
-    CONTRADICTS,
     DENIES,
     IS_SURE,
     Difference,
@@ -43,6 +42,7 @@ _SENTENCES_WHOLE, _MOST_CLAUSES, _MOST_EXAMINED = 2, 16, 2
 _SAME_LANGUAGE = 0.5  # coverage that shows a bilingual page to have the matter in our language
 # Odds are logarithms.
 _REJECTS = -3.0  # no shared words make a tick of this
+_ERRS_BY = 2.0  # the smaller model rejects more true claims, so it must be this much surer
 _SUREST = 8.0  # beyond this a model's confidence tells nothing more
 _NOTHING_READ = Reading(-_SUREST, -_SUREST)
 _OPENING = threading.Lock()
@@ -119,9 +119,7 @@ class PageReader:
         """The first contradiction, or else the first doubt."""
         find = Differences(model, self._page, self._figures)
         suspects = sorted(clauses, key=lambda part: part.odds)[:_MOST_EXAMINED]
-        # The larger model is surer of a real contradiction.
-        least = DENIES if kind == "english" else CONTRADICTS
-        is_denied = any(part.reading.contradicted > least for part in whole)
+        is_denied = any(part.reading.contradicted > DENIES for part in whole)
         doubts: list[Difference] = []
         for part in (*suspects, *whole):
             ways = [find.in_particulars(part)]
@@ -148,9 +146,10 @@ class PageReader:
         parts = [*whole, *clauses]
         weakest = min(clauses or whole, key=lambda part: part.odds)
         odds = max(part.odds for part in (*whole, weakest))
+        slack = _ERRS_BY if kind == "other" else 0
         is_rejected = (
-            odds < _REJECTS
-            or any(part.reading.contradicted > 0 for part in whole)
+            odds < _REJECTS - slack
+            or any(part.reading.contradicted > slack for part in whole)
             or (kind != "translated" and _doubts_a_name(parts))
         )
         closest = max(whole or clauses, key=lambda part: part.odds).passage
