@@ -1,4 +1,4 @@
-"""Fit the parameters of the judge nli, and print how well it and `local` do. Takes half an hour.
+"""Fit the parameters of the judge nli, and print how well it and `local` do.
 
 DATA_FOLDER and CLAIMS are as docs/nli-judge.md describes.
 """
