@@ -39,7 +39,7 @@ class PageMeaning:
         held = np.logical_or.reduceat(self._index.holders(anchors), self._firsts, axis=1)
         chosen = self._choose(held)
         similarity = (self._vectors(chosen) * self._encode([statement])[0]).sum(axis=1)
-        ranked = [chosen[at] for at in np.argsort(-similarity, kind="stable")[:_NEAR_PASSAGES]]
+        ranked = _nearest(chosen, similarity)
         check = self._figures.check(statement, sorted(self._sentences(ranked)))
         names = self._acronyms(anchors)
         features = {
@@ -51,10 +51,8 @@ class PageMeaning:
         lacked = tuple(statement[start:end] for start, end in absent)
         # Names and figures tell apart passages that mean much the same.
         weights = rarity(held) * held.any(axis=1)
-        fit = similarity + _ANCHORS_WEIGH * held_weight(weights, held)[chosen] / (
-            weights.sum() or 1
-        )
-        best = [chosen[at] for at in np.argsort(-fit, kind="stable")[:_NEAR_PASSAGES]]
+        anchored = _ANCHORS_WEIGH * held_weight(weights, held)[chosen] / (weights.sum() or 1)
+        best = _nearest(chosen, similarity + anchored)
         return Finding(features, evidence or None, check, lacked), self._sentences(best)
 
     def _sentences(self, passages: list[int]) -> list[int]:
@@ -82,3 +80,7 @@ class PageMeaning:
     def _acronyms(anchors: list[Term]) -> list[Term]:
         """Other names change in translation, so only acronyms can be called absent."""
         return [term for term in anchors if term.is_name and not term.text[1:].islower()]
+
+
+def _nearest(passages: list[int], scores: NDArray[np.floating]) -> list[int]:
+    return [passages[at] for at in np.argsort(-scores, kind="stable")[:_NEAR_PASSAGES]]

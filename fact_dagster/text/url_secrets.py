@@ -10,6 +10,8 @@ from dataclasses import is_dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from fact_dagster.text.folding import bare
+
 
 def any_spelling(character: str) -> str:
     """A pattern for it as it stands, or escaped any number of times, as inside a share link."""
@@ -135,7 +137,7 @@ def _places(text: str) -> list[tuple[int, int]]:
 def _secret_of(parameter: re.Match[str]) -> str:
     """Its value, or "" for an ordinary parameter."""
     text, start = parameter.string, parameter.end()
-    name = re.sub(r"[\W_]", "", parameter["name"].lower())
+    name = bare(parameter["name"])
     pattern = _VALUE if parameter[0].endswith("=") else _INNER_VALUE
     value = pattern.match(text, start, start + _TELLING_CHARS)
     if not value or _PLACEHOLDER.match(value[0]):

@@ -1,6 +1,7 @@
 import pytest
 
 from fact_dagster.judge.local import ENCODER
+from fact_dagster.judge.nli.models import Encoder
 from fact_dagster.methods import Setup, open_judge
 
 ENGLISH = "The bridge was opened to traffic in 1987."
@@ -55,6 +56,15 @@ def test_the_encoder_judges_only_the_pairs_in_two_languages(real_models):
     assert unrelated.verdict == "unsupported"
     assert (wrong_year.strict_probability < 0.5, wrong_year.missing) == (True, ("1978",))
     assert english.model == "word-overlap"
+
+
+def test_a_page_is_encoded_once_for_all_its_statements(real_models, monkeypatch):
+    sizes, encode = [], Encoder.__call__
+    monkeypatch.setattr(
+        Encoder, "__call__", lambda self, texts: sizes.append(len(texts)) or encode(self, texts)
+    )
+    judged([CHINESE, CHINESE.replace("桥", "塔")], f"{FILLER}{ENGLISH}")
+    assert sum(size > 1 for size in sizes) == 1
 
 
 def test_a_figure_leads_to_the_far_end_of_a_long_page(real_models):

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fact_dagster.judge.overlap import EVIDENCE_LENGTH
 from fact_dagster.text.folding import Folded
 from fact_dagster.text.numbers import Figure, claimed_figures, written_figures
 from fact_dagster.text.page_index import PageIndex, held_weight, rarity, widened
@@ -43,7 +44,6 @@ _ENDS_A_SENTENCE = re.compile(r"[.!?。！？;；,，]\W{0,4}$")
 _LONGEST_HEADING, _LONGEST_NEIGHBOUR, _TOP = 160, 320, 3000
 _MOST_SENTENCES, _MOST_TRIES, _LEAST_GAIN = 4, 8, 0.07
 _CHOSEN_SHARE = 0.75  # of a passage's room. The rest is for what surrounds those sentences
-_EVIDENCE_LENGTH = 600
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class Page:
             yield from (at - 1 for at in chosen[1:])
             yield from (heading for at in chosen[1:] for heading in self._heading_of(at))
             # A short page is read whole.
-            if len(self.index.text) < _EVIDENCE_LENGTH:
+            if len(self.index.text) < EVIDENCE_LENGTH:
                 yield from range(len(self.index.sentences))
 
     def _may_surround(self, at: int) -> bool:
@@ -212,17 +212,15 @@ class Page:
             return None
         first = last = sentences[0]
         for at in sorted(sentences, key=lambda at: abs(at - sentences[0])):
-            if len(self.index.quote(min(first, at), max(last, at))) <= _EVIDENCE_LENGTH:
+            if len(self.index.quote(min(first, at), max(last, at))) <= EVIDENCE_LENGTH:
                 first, last = min(first, at), max(last, at)
         quote = self.index.quote(first, last)
         quote = quote if quote in self._text else _ADDED_YEAR.sub("", quote)
         if quote not in self._text:  # it has a table's row, which is quoted as the page has it
-            top, bottom = (self.index.page.count("\n", 0, at) for at in self._span(sentences[0]))
+            row = self.index.original_span(sentences[0], sentences[0])
+            top, bottom = (self.index.page.count("\n", 0, at) for at in row)
             quote = "\n".join(self._text.split("\n")[top : bottom + 1]).strip()
-        return quote[: 2 * _EVIDENCE_LENGTH] or None
-
-    def _span(self, at: int) -> tuple[int, int]:
-        return self.index.original_span(at, at)
+        return quote[: 2 * EVIDENCE_LENGTH] or None
 
 
 def _with_years(page: str) -> str:
